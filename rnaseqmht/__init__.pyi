@@ -1,0 +1,15 @@
+from . import datasets as datasets
+from . import pl as pl
+from .counts.pseudobulk import pseudobulk as pseudobulk
+from .errors import InputError as InputError
+from .io.annotation import annotate as annotate
+from .io.read import read_counts as read_counts
+from .multitest.classify import classify as classify
+from .multitest.sequence import lower_bound_bf as lower_bound_bf
+from .multitest.sequence import w_sequence as w_sequence
+from .ranking.fit import Fit as Fit
+from .ranking.fit import fit as fit
+from .ranking.rank_genes import rank_genes as rank_genes
+from .ranking.result import Ranking as Ranking
+
+__version__: str

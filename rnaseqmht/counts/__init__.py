@@ -1,0 +1,1 @@
+"""Validation, filtering, normalisation, hidden factors and pseudobulk."""

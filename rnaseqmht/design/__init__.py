@@ -1,0 +1,1 @@
+"""Formulas, contrasts and checks on the experiment."""

@@ -1,0 +1,38 @@
+"""A design and a hypothesis as arrays: what the rest of the package knows of the experiment."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class RandomTerm:
+    """Normal effects that share one variance. Sample j receives ``value[j] * effect[level[j]]``.
+
+    Levels are numbered from 0 without gaps, by sorted label, so that the order of the samples does not matter.
+    The levels of an AR(1) term are sorted by subject, then time, and tied times share a level.
+    """
+
+    name: str  # as the user wrote it: "(1|patient)", "(0+dose|patient)", "ar1(time|patient)"
+    level: np.ndarray  # (samples,) integers
+    value: np.ndarray  # (samples,) 1 for intercepts and AR(1); the standardised covariate for a slope
+    # AR(1) only. (levels,) time since the level before, in units of the median gap; inf where a subject's series
+    # starts. Neighbours have correlation rho ** gap.
+    gap: np.ndarray | None = None
+
+    @property
+    def n_levels(self) -> int:
+        return int(self.level.max()) + 1
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """The null hypothesis that ``matrix @ beta`` is zero."""
+
+    label: str  # plain words: "tissue: tumour over normal"
+    # (effects, columns). Each row gives a natural-log fold change in the user's units. A contrast has one row. A
+    # whole term has several, which may be linearly dependent and do not depend on the reference level.
+    matrix: np.ndarray
+    effect_names: tuple[str, ...]
+    column: str | None = None  # the column of the sample sheet to group or colour samples by
+    levels: tuple[str, str] | None = None  # (a, b), where the hypothesis is "a over b" of `column`

@@ -1,0 +1,1 @@
+"""Count tables, sample sheets and annotation from users' files."""

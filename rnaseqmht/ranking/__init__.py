@@ -1,0 +1,1 @@
+"""The main job: joins design, counts, evidence and multiple testing into a ranking."""
