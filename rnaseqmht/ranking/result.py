@@ -29,6 +29,7 @@ class Analysis:
     readings: dict[str, str]  # column of the sample sheet -> how it was read
     notes: tuple[str, ...]  # whole sentences that a reader of the results should see
     versions: dict[str, str]  # package -> version
+    layer: str | None = None  # the layer that held the counts; None for X
 
 
 @dataclass(frozen=True, repr=False, eq=False)
