@@ -1,0 +1,185 @@
+"""From the evidence of many tests, of any kind, to calls."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from rnaseqmht.errors import InputError, unknown
+from rnaseqmht.multitest.classical import CLASSICAL_METHODS, adjust, qvalue_from_probability
+from rnaseqmht.multitest.inputs import as_numbers, as_pvalues, check_level
+from rnaseqmht.multitest.ordered import sort_tests
+from rnaseqmht.multitest.sequence import steps
+
+if TYPE_CHECKING:
+    from rnaseqmht.multitest.networks.base import Network
+
+METHODS = ("calibrated", "paper", "paper_pvalues", *CLASSICAL_METHODS)
+FEWEST_TESTS = 50  # for the calibrated network, which reads the shape of the whole sequence
+MOST_TESTS = 10_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Calls:
+    """The result for each test, in the order of the input."""
+
+    w: np.ndarray  # tied tests share the step up to their value
+    probability: np.ndarray  # NaN under a classical procedure
+    qvalue: np.ndarray
+    significant: np.ndarray
+    method: str  # what made the calls: one of METHODS, or "custom" for the user's network
+
+
+def classify(
+    log_bf: ArrayLike | None = None,
+    pvalues: ArrayLike | None = None,
+    *,
+    method: str = "calibrated",
+    fdr: float = 0.05,
+    network: Network | str | PathLike[str] | None = None,
+) -> pd.DataFrame:
+    """Decide which of many tests are significant, from their Bayes factors, their p-values or both.
+
+    Pass every test that was made, not only the best. Tied tests get equal results. A test with a missing value is
+    left out of the count, gets NaN and is not called. At most 10 million tests are accepted.
+
+    Parameters
+    ----------
+    log_bf
+        Natural logs of the Bayes factors, alternative over null. A constant shared by all of them does not matter.
+    pvalues
+        P-values. Without `log_bf`, the networks read them through the bound of `lower_bound_bf`.
+    method
+        ``"calibrated"``: the calibrated network; calls ``qvalue <= fdr``. With under 50 tests it uses ``"bh"``.
+        ``"paper"`` and ``"paper_pvalues"``: the network of Cabras and Castellanos (2024) on W or on the ordered
+        p-values; they call ``probability > 1 - fdr`` and do not control the false discovery rate.
+        ``"uncorrected"``, ``"bonferroni"``, ``"holm"``, ``"bh"``, ``"by"`` and ``"storey"`` need p-values.
+    fdr
+        The false discovery rate to allow. For ``"bonferroni"`` and ``"holm"`` it is the family-wise error rate,
+        and for ``"uncorrected"`` the level of each test.
+    network
+        Your own network, or the path of a saved one, in place of the pretrained one. `method` still gives the rule
+        for calls.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row a test, in the order of the input and with its index if it is a Series: ``probability`` (that the
+        alternative holds; NaN for classical methods), ``qvalue`` (the adjusted p-value for classical methods) and
+        ``significant``. ``attrs["method"]`` names what made the calls, and is ``"custom"`` for your own network.
+
+    Examples
+    --------
+    >>> import rnaseqmht as mht
+    >>> mht.classify(pvalues=[0.001, 0.2, None, 0.02], method="bh")
+       probability  qvalue  significant
+    0          NaN   0.003         True
+    1          NaN   0.200        False
+    2          NaN     NaN        False
+    3          NaN   0.030         True
+    """
+    columns = _columns(log_bf, pvalues)
+    present = ~np.logical_or.reduce([np.isnan(column) for column in columns if column is not None])
+    index = _shared_index(log_bf, pvalues)
+    complete = present.all()
+    kept_log_bf, kept_pvalues = (column if column is None or complete else column[present] for column in columns)
+    calls = call_tests(kept_log_bf, kept_pvalues, method=method, fdr=fdr, network=network)
+    results = {"probability": calls.probability, "qvalue": calls.qvalue, "significant": calls.significant}
+    if not complete:
+        for name, values in results.items():
+            results[name] = np.full(len(present), False if values.dtype == bool else np.nan)
+            results[name][present] = values
+    table = pd.DataFrame(results, index=index, copy=False)
+    table.attrs["method"] = calls.method
+    return table
+
+
+def call_tests(
+    log_bf: np.ndarray | None,
+    pvalues: np.ndarray | None,
+    context: Mapping[str, float] | None = None,
+    *,
+    method: str = "calibrated",
+    fdr: float = 0.05,
+    network: Network | str | PathLike[str] | None = None,
+) -> Calls:
+    """`classify` on float arrays without NaN. `context` holds facts of the fit, for the calibrated network."""
+    check_level(fdr)
+    n_tests = max(len(column) for column in (log_bf, pvalues) if column is not None)
+    method, chosen = _choose(method, network, n_tests, has_pvalues=pvalues is not None)
+    tests, ordering = sort_tests(log_bf, pvalues, context)
+    if chosen is None:
+        probability = np.full(n_tests, np.nan)
+        qvalue = np.empty(0) if tests.pvalues is None else adjust(tests.pvalues, method)
+    else:
+        probability = ordering.mean_of_ties(chosen.probabilities(tests))
+        qvalue = qvalue_from_probability(probability)
+        probability = ordering.restore(probability)
+    qvalue = ordering.restore(qvalue)
+    return Calls(
+        w=ordering.restore(ordering.first_of_ties(steps(tests.log_bf))),
+        probability=probability,
+        qvalue=qvalue,
+        significant=probability > 1 - fdr if method.startswith("paper") else qvalue <= fdr,
+        method="custom" if chosen is not None and network is not None else method,
+    )
+
+
+def _choose(
+    method: str, network: Network | str | PathLike[str] | None, n_tests: int, *, has_pvalues: bool
+) -> tuple[str, Network | None]:
+    """The method that can be used on these tests, and its network if it needs one."""
+    if method not in METHODS:
+        raise unknown("method", method, METHODS)
+    if n_tests > MOST_TESTS:
+        raise InputError(
+            f"There are {n_tests:,} tests, and the limit is {MOST_TESTS:,}. Classify them in groups chosen without "
+            "looking at the results, such as chromosomes."
+        )
+    if not has_pvalues and method not in ("calibrated", "paper"):
+        raise InputError(f"method={method!r} works on p-values. Pass pvalues=, or use method='calibrated'.")
+    if method in CLASSICAL_METHODS:
+        if network is not None:
+            raise InputError(f"method={method!r} uses no network. Leave out network=, or leave out method=.")
+        return method, None
+    if n_tests == 0:
+        return method, None
+
+    from rnaseqmht.multitest.networks.base import as_network, pretrained
+
+    own = None if network is None else as_network(network)
+    landed = (Path(__file__).parent / "networks/weights/calibrated.safetensors").exists()  # STOPGAP
+    if method == "calibrated" and own is None and not landed and has_pvalues:  # STOPGAP
+        return "bh", None  # STOPGAP
+    if n_tests < FEWEST_TESTS and (method if own is None else own.kind) == "calibrated":
+        if not has_pvalues:
+            raise InputError(
+                f"The calibrated network needs at least {FEWEST_TESTS} tests, and there are {n_tests}. Pass all the "
+                "tests that were made, or add pvalues= so that Benjamini-Hochberg can be used."
+            )
+        return "bh", None
+    return method, pretrained(method) if own is None else own
+
+
+def _columns(log_bf: ArrayLike | None, pvalues: ArrayLike | None) -> tuple[np.ndarray | None, np.ndarray | None]:
+    if log_bf is None and pvalues is None:
+        raise InputError("There is nothing to classify. Pass log_bf=, pvalues= or both.")
+    first = None if log_bf is None else as_numbers(log_bf, "log_bf")
+    second = None if pvalues is None else as_pvalues(pvalues)
+    if first is not None and second is not None and len(first) != len(second):
+        raise InputError(f"log_bf has {len(first):,} values and pvalues has {len(second):,}. Give one of each a test.")
+    return first, second
+
+
+def _shared_index(*columns: ArrayLike | None) -> pd.Index | None:
+    indexes = [column.index for column in columns if isinstance(column, pd.Series)]
+    if len(indexes) == 2 and not indexes[0].equals(indexes[1]):
+        raise InputError("log_bf and pvalues have different indexes. Align them first: pvalues.reindex(log_bf.index).")
+    return indexes[0] if indexes else None

@@ -1,0 +1,1 @@
+"""The neural networks, their training and their weights. Only this part imports torch."""

@@ -1,0 +1,67 @@
+"""The network of Cabras and Castellanos (2024), appendix B."""
+
+import numpy as np
+import torch
+from numpy.lib.stride_tricks import sliding_window_view
+from torch import nn
+
+from rnaseqmht.errors import InputError, unknown
+from rnaseqmht.multitest.networks.base import Network
+from rnaseqmht.multitest.ordered import Tests
+from rnaseqmht.multitest.sequence import steps
+
+WINDOW = 10
+_BLOCK = 2048  # windows run at once, which bounds memory
+
+
+class PaperNetwork(Network):
+    """Classifies a test from the ten values of W, or the ten ordered p-values, that end at it.
+
+    Parameters
+    ----------
+    reads
+        ``"w"`` or ``"pvalues"``.
+
+    Examples
+    --------
+    >>> PaperNetwork().n_weights
+    10921
+    """
+
+    kind = "paper"
+
+    def __init__(self, reads: str = "w") -> None:
+        if reads not in ("w", "pvalues"):
+            raise unknown("input", reads, ("w", "pvalues"))
+        super().__init__(reads=reads)
+        self.first = nn.Sequential(nn.Conv1d(1, 64, 4), nn.ReLU())
+        self.second = nn.Sequential(nn.Conv1d(64, 32, 4), nn.ReLU(), nn.MaxPool1d(2))
+        self.dense = nn.Sequential(nn.Flatten(), nn.Linear(64, 36), nn.ReLU(), nn.Linear(36, 1))
+        for layer in self.modules():
+            if isinstance(layer, nn.Conv1d | nn.Linear) and layer.bias is not None:  # Keras's defaults
+                nn.init.xavier_uniform_(layer.weight)
+                nn.init.zeros_(layer.bias)
+
+    def forward(self, windows: torch.Tensor) -> torch.Tensor:
+        """Logits (tests) from windows (tests x 10)."""
+        return self.dense(self.second(self.first(windows[:, None])))[:, 0]
+
+    def windows(self, tests: Tests) -> np.ndarray:
+        """The window of each test (tests x 10), as a view. Before the first test lies no evidence: W = 0, p = 1."""
+        if self.configuration["reads"] == "w":
+            w = steps(tests.log_bf)
+            # The paper does not mention scaling, but unscaled W calls most genes where its tables call a few.
+            values, before = w / w.max(), 0.0
+        elif tests.pvalues is None:
+            raise InputError("This network was trained on ordered p-values. Pass pvalues=.")
+        else:
+            values, before = np.sort(tests.pvalues)[::-1], 1.0
+        return sliding_window_view(np.pad(values, (WINDOW - 1, 0), constant_values=before), WINDOW)
+
+    def _probabilities(self, tests: Tests) -> np.ndarray:
+        windows = self.windows(tests)
+        probability = np.empty(len(windows))
+        for start in range(0, len(windows), _BLOCK):
+            block = torch.from_numpy(windows[start : start + _BLOCK].astype(np.float32))
+            probability[start : start + _BLOCK] = self(block).double().sigmoid().numpy()
+        return probability
