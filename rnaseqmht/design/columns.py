@@ -1,0 +1,230 @@
+"""How a column of the sample sheet is read: as a factor, a covariate or a time."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from rnaseqmht.design.expressions import Expression, quote
+from rnaseqmht.errors import InputError, listing, unknown
+
+LABEL_WORDS = re.compile(
+    "id|code|patient|pt|subject|subj|donor|individual|participant|person|animal|mouse|rat|plant|pair|block|unit|"
+    "sample|batch|lane|run|plate|flowcell|library|site|centre|center|cage|litter|family|replicate|rep|group|"
+    "cluster|condition|genotype|strain|line|clone|type|cohort|arm|tissue"
+)
+QUANTITY_WORDS = re.compile(
+    "time|timepoint|second|minute|min|hour|hr|day|week|month|year|age|dose|dosage|concentration|conc|temperature|"
+    "temp|weight|height|bmi|rin|score|size|depth|count|read|percent|pct|dpi|hpi"
+)
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A column read as levels. The first is the reference."""
+
+    column: str
+    levels: tuple[str, ...]
+    codes: np.ndarray  # (samples,)
+    is_numeric: bool
+
+    @property
+    def names(self) -> list[str]:
+        return [f"{self.column}[T.{level}]" for level in self.levels[1:]]
+
+    @property
+    def matrix(self) -> np.ndarray:
+        return (self.codes[:, None] == np.arange(1, len(self.levels))).astype(float)
+
+    @property
+    def scale(self) -> np.ndarray:
+        return np.ones(len(self.levels) - 1)
+
+    @property
+    def average(self) -> np.ndarray:
+        return self.scale / len(self.levels)
+
+    @property
+    def reading(self) -> str:
+        return f"a factor with {len(self.levels):,} levels ({listing(self.levels, 6)})"
+
+    def level(self, value: object) -> str:
+        """The level that `value` names. 30, 30.0 and "30" are the same."""
+        for candidate in (str(value), label(value), label(as_number(value))):
+            if candidate in self.levels:
+                return candidate
+        raise unknown(f"{self.column} level", value, self.levels)
+
+    def at(self, values: Collection[object]) -> np.ndarray:
+        """Rows of `matrix` for samples at these levels."""
+        return np.eye(len(self.levels))[[self.levels.index(self.level(value)) for value in values], 1:]
+
+
+@dataclass(frozen=True)
+class Covariate:
+    """A numeric column, or a function of one, with one or more standardised columns."""
+
+    expression: Expression
+    values: np.ndarray  # (samples,) of the column itself
+    state: dict
+    mean: np.ndarray
+    scale: np.ndarray
+    centred: bool = True
+
+    @property
+    def column(self) -> str:
+        return self.expression.column
+
+    @property
+    def name(self) -> str:
+        return self.column if self.expression.is_linear else self.expression.text
+
+    @property
+    def names(self) -> list[str]:
+        return [f"{self.name}[{i + 1}]" for i in range(len(self.scale))] if len(self.scale) > 1 else [self.name]
+
+    @property
+    def matrix(self) -> np.ndarray:
+        return self._standardised(self.values)
+
+    @property
+    def average(self) -> np.ndarray:
+        return self.mean * (not self.centred) / self.scale
+
+    @property
+    def reading(self) -> str:
+        shape = "one slope" if len(self.scale) == 1 else f"a curve with {len(self.scale)} degrees of freedom"
+        through = "" if self.expression.is_linear else f" through {self.name}"
+        return f"a number from {self.values.min():g} to {self.values.max():g}, fitted as {shape}{through}"
+
+    def level(self, value: object) -> str:
+        number, low, high = as_number(value), self.values.min(), self.values.max()
+        if not (low <= number <= high or (self.expression.is_linear and np.isfinite(number))):
+            raise InputError(f"{self.column} is a number from {low:g} to {high:g}, so it cannot be set to {value!r}.")
+        return label(number)
+
+    def at(self, values: Collection[object]) -> np.ndarray:
+        """Rows of `matrix` for samples with these values."""
+        return self._standardised(np.array([float(self.level(value)) for value in values]))
+
+    def _standardised(self, x: np.ndarray) -> np.ndarray:
+        return (self.expression.evaluate(x, self.state) - self.mean * self.centred) / self.scale
+
+
+Variable = Factor | Covariate
+
+
+def as_number(value: object) -> float:
+    """`value` as a float, or NaN."""
+    try:
+        return float(str(value))
+    except ValueError:
+        return np.nan
+
+
+def label(value: object) -> str:
+    return str(value).removesuffix(".0") if isinstance(value, float | np.floating) else str(value)
+
+
+def read_factor(samples: pd.DataFrame, column: str) -> Factor:
+    """Levels in sorted order, or in the categorical's own, without the empty ones."""
+    values = _complete(samples, column)
+    codes, levels = pd.factorize(values.map(label) if values.dtype == object else values, sort=True)
+    return Factor(column, tuple(map(label, levels)), codes, values.dtype.kind in "iuf")
+
+
+def read_variable(
+    samples: pd.DataFrame, expression: Expression, factors: Collection[str], quantities: Collection[str]
+) -> Variable:
+    """A variable of the formula. `factors` and `quantities` are columns known to be one or the other."""
+    column = expression.column
+    variable: Variable
+    if expression.is_bare or expression.function == "C":
+        variable = read_factor(samples, column)
+        if len(variable.levels) < 2:
+            raise InputError(
+                f"Every sample has {column} = {variable.levels[0]!r}, so there is nothing to compare. "
+                f"Leave {column} out of the formula, or include samples with another value."
+            )
+        if expression.function == "C" or column in factors or not variable.is_numeric or len(variable.levels) == 2:
+            return variable
+    values = _numbers(samples, column)
+    if values is None:
+        raise InputError(f"{expression.text} needs numbers, but column {column!r} holds text.")
+    if expression.is_bare and column not in quantities and _looks_like_labels(column, values):
+        name = quote(column)
+        raise InputError(
+            f"Column {column!r} holds whole numbers ({listing(map(label, np.unique(values)), 6)}) that look like "
+            f"labels, and would be fitted as a slope. Write C({name}) if they are groups or batches, (1|{name}) if "
+            f"they are subjects, or I({name}) if they do measure a quantity."
+        )
+    order, state = np.argsort(values), dict[str, object]()
+    basis = expression.evaluate(values[order], state)  # sorted, so that sums round alike in any order of samples
+    _refuse_samples(samples.index[order], ~np.isfinite(basis).all(axis=1), f"{expression.text} is not finite")
+    if not basis.size or (np.ptp(basis, axis=0) == 0).any():
+        raise InputError(f"Column {column!r} has too few different values ({len(set(values))}) for {expression.text}.")
+    return Covariate(expression, values, state, basis.mean(axis=0), basis.std(axis=0))
+
+
+def read_times(samples: pd.DataFrame, column: str) -> tuple[np.ndarray, str]:
+    """Each sample's time as a number, and how that was found."""
+    values = _complete(samples, column)
+    if values.dtype.kind in "mM":
+        return ((values - values.min()) / pd.Timedelta(days=1)).to_numpy(float), "times, spaced as in the calendar"
+    if (numbers := _numbers(samples, column)) is not None:
+        return numbers, f"times from {numbers.min():g} to {numbers.max():g}"
+    if isinstance(values.dtype, pd.CategoricalDtype) and values.cat.ordered:
+        order = listing(values.cat.categories)
+        return values.cat.codes.to_numpy(float), f"equally spaced times in the categorical's order ({order})"
+    factor = read_factor(samples, column)
+    parts = [re.fullmatch(r"(\D*)(\d+(?:\.\d+)?)(\D*)", level) for level in factor.levels]
+    if not all(parts) or len({part.group(1, 3) for part in parts if part}) > 1:
+        raise InputError(
+            f"The order of the times in column {column!r} ({listing(factor.levels)}) is not clear. Give numbers, or "
+            f"an ordered categorical: pd.Categorical(adata.obs[{column!r}], categories=[...], ordered=True)."
+        )
+    ranks = np.unique([float(part[2]) for part in parts if part], return_inverse=True)[1]
+    order = listing(factor.levels[i] for i in np.argsort(ranks))
+    return ranks[factor.codes].astype(float), f"equally spaced times in natural order ({order})"
+
+
+def _complete(samples: pd.DataFrame, column: str) -> pd.Series:
+    values = samples[column]
+    if isinstance(values, pd.DataFrame):
+        raise InputError(f"The sample sheet has {values.shape[1]} columns named {column!r}. Rename all but one.")
+    values = values.infer_objects()
+    missing = values.isna().to_numpy()
+    if values.dtype.kind == "O":
+        missing = missing | np.array([isinstance(value, str) and not value.strip() for value in values.tolist()])
+    _refuse_samples(samples.index, missing, f"Column {column!r} has no value")
+    return values
+
+
+def _numbers(samples: pd.DataFrame, column: str) -> np.ndarray | None:
+    values = _complete(samples, column).to_numpy()
+    try:
+        numbers = values.astype(float)
+    except (ValueError, TypeError):
+        return None
+    _refuse_samples(samples.index, ~np.isfinite(numbers), f"Column {column!r} is not finite")
+    return numbers
+
+
+def _refuse_samples(names: pd.Index, bad: np.ndarray, problem: str) -> None:
+    if bad.any():
+        raise InputError(f"{problem} for samples {listing(names[bad])}. Mend the values or leave those samples out.")
+
+
+def _looks_like_labels(column: str, values: np.ndarray) -> bool:
+    """Whole numbers under a name such as "donor", or a repeated run such as 1, 2, 3 under a name that gives no clue."""
+    if (values != np.round(values)).any():
+        return False
+    for word in reversed(re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", column)):  # "patient_age" is an age
+        word = word.lower()
+        for pattern in (QUANTITY_WORDS, LABEL_WORDS):
+            if pattern.fullmatch(word) or pattern.fullmatch(word.removesuffix("s").removesuffix("id")):
+                return pattern is LABEL_WORDS
+    distinct = np.unique(values)
+    return len(distinct) < len(values) and np.ptp(distinct) == len(distinct) - 1

@@ -1,0 +1,101 @@
+"""Differences between fitted means, as rows over a design's columns.
+
+A fitted mean is linear in each variable's columns. So a difference, an average or a slope in each of several
+columns of the sample sheet combine by multiplication, with no grid of cells to enumerate.
+"""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+
+from rnaseqmht.design.columns import Covariate, Factor, Variable, as_number, label
+from rnaseqmht.design.expressions import Expression
+from rnaseqmht.design.fixed import FixedEffects, row_products
+
+Variables = Mapping[Expression, Variable]
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Named, weighted sums over the values of one column of the sample sheet."""
+
+    names: list[str]
+    rows: dict[Expression, np.ndarray]  # (sums, the variable's columns), for each variable made from the column
+    total: float  # of each sum's weights: 0 for a difference, 1 for a level
+
+
+def weigh(variables: Variables, values: Sequence[object], weights: object, names: list[str]) -> Weights:
+    """Sums with `weights` (sums, values) of the fitted means at `values`."""
+    matrix = np.atleast_2d(np.asarray(weights, dtype=float))
+    rows = {key: matrix @ variable.at(values) for key, variable in variables.items()}
+    return Weights(names, rows, round(matrix[0].sum(), 6))
+
+
+def slope(variables: Variables) -> Weights | None:
+    """The change per unit, if the column has a single slope."""
+    (key, variable), *others = variables.items()
+    if others or len(variable.scale) > 1:
+        return None
+    if isinstance(variable, Covariate):
+        return Weights([f"per unit of {variable.name}"], {key: 1 / variable.scale[None]}, 0)
+    step = as_number(variable.levels[1]) - as_number(variable.levels[0])
+    return (
+        Weights([f"per unit of {variable.column}"], {key: np.array([[1 / step]])}, 0) if variable.is_numeric else None
+    )
+
+
+def each_level(factor: Factor, variables: Variables) -> Weights:
+    levels = _in_fixed_order(factor)
+    return weigh(variables, levels, np.eye(len(levels)), [f"{factor.column} {level}" for level in levels])
+
+
+def spread(variables: Variables) -> Weights:
+    """Differences that are all zero only if the column has no effect."""
+    variable = min(variables.values(), key=lambda variable: isinstance(variable, Covariate))
+    if isinstance(variable, Factor):
+        values = _in_fixed_order(variable)
+    elif per_unit := slope(variables):
+        return per_unit
+    else:
+        values = _quantiles(variable, variables)
+    if len(values) == 2:
+        return weigh(variables, values, [-1, 1], [f"{variable.column} {values[1]} over {values[0]}"])
+    names = [f"{variable.column} {value} over the mean" for value in values]
+    return replace(weigh(variables, values, np.eye(len(values)) - 1 / len(values), names), total=0)
+
+
+def combine(fixed: FixedEffects, weights: Sequence[Weights]) -> tuple[np.ndarray, list[str]]:
+    """Rows over the full matrix, and their names, for every choice of one sum from each of `weights`.
+
+    Other factors are averaged with equal weight on each level, and other covariates are held at their mean.
+    """
+    choices = np.array(list(itertools.product(*(range(len(weight.names)) for weight in weights))))
+    rows = {key: np.tile(variable.average, (len(choices), 1)) for key, variable in fixed.variables.items()}
+    for weight, choice in zip(weights, choices.T, strict=True):
+        rows |= {key: values[choice] for key, values in weight.rows.items()}
+    ones = np.ones((len(choices), 1))
+    parts = []
+    for block in ((), *fixed.blocks):
+        absent = reduce(np.multiply, (weight.total for weight in weights if not weight.rows.keys() & block), ones)
+        parts.append(row_products([absent, *(rows[key] for key in block)]))
+    names = [", ".join(filter(None, parts)) for parts in itertools.product(*(weight.names for weight in weights))]
+    return np.hstack(parts), names
+
+
+def _in_fixed_order(factor: Factor) -> list[str]:
+    """The levels in an order that does not depend on which is the reference."""
+    return sorted(factor.levels, key=lambda level: (np.nan_to_num(as_number(level), nan=np.inf), level))
+
+
+def _quantiles(covariate: Covariate, variables: Variables) -> list[str]:
+    """Observed values, evenly spread through the samples, that are enough to pin down a curve."""
+    df = sum(len(variable.scale) for variable in variables.values())
+    points = np.unique(np.quantile(covariate.values, np.linspace(0, 1, 2 * df + 1), method="nearest"))
+    basis = np.hstack([variable.at(points) for variable in variables.values()])
+    distinct = np.unique(covariate.values)
+    if len(distinct) <= 2 * df + 1 or np.linalg.matrix_rank(basis - basis.mean(axis=0), tol=1e-6) < df:
+        points = distinct
+    return [label(point) for point in points]
