@@ -1,10 +1,15 @@
 from . import datasets as datasets
+from . import metrics as metrics
 from . import pl as pl
 from .counts.pseudobulk import pseudobulk as pseudobulk
 from .errors import InputError as InputError
 from .io.annotation import annotate as annotate
 from .io.read import read_counts as read_counts
 from .multitest.classify import classify as classify
+from .multitest.networks.base import load_network as load_network
+from .multitest.networks.thesis import train_thesis_network as train_thesis_network
+from .multitest.normal import normal_tests as normal_tests
+from .multitest.relative import relative_evidence as relative_evidence
 from .multitest.sequence import lower_bound_bf as lower_bound_bf
 from .multitest.sequence import w_sequence as w_sequence
 from .ranking.fit import Fit as Fit
