@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike
 
 from rnaseqmht.errors import InputError, unknown
 from rnaseqmht.multitest.classical import CLASSICAL_METHODS, adjust, qvalue_from_probability
-from rnaseqmht.multitest.inputs import as_numbers, as_pvalues, check_level
-from rnaseqmht.multitest.ordered import sort_tests
+from rnaseqmht.multitest.inputs import as_numbers, as_pvalues, check_aligned, check_level
+from rnaseqmht.multitest.ordered import Ordering, Tests, sort_tests
 from rnaseqmht.multitest.sequence import steps
 
 if TYPE_CHECKING:
@@ -30,11 +30,17 @@ MOST_TESTS = 10_000_000
 class Calls:
     """The result for each test, in the order of the input."""
 
-    w: np.ndarray  # tied tests share the step up to their value
     probability: np.ndarray  # NaN under a classical procedure
     qvalue: np.ndarray
     significant: np.ndarray
     method: str  # what made the calls: one of METHODS, or "custom" for the user's network
+    tests: Tests
+    ordering: Ordering
+
+    @property
+    def w(self) -> np.ndarray:
+        """W by test. Tied tests share the step up to their value, so that input order does not matter."""
+        return self.ordering.restore(self.ordering.first_of_ties(steps(self.tests.log_bf)))
 
 
 def classify(
@@ -85,9 +91,12 @@ def classify(
     2          NaN     NaN        False
     3          NaN   0.030         True
     """
-    columns = _columns(log_bf, pvalues)
+    if log_bf is None and pvalues is None:
+        raise InputError("There is nothing to classify. Pass log_bf=, pvalues= or both.")
+    columns = None if log_bf is None else as_numbers(log_bf, "log_bf"), None if pvalues is None else as_pvalues(pvalues)
+    check_aligned(log_bf=log_bf, pvalues=pvalues)
     present = ~np.logical_or.reduce([np.isnan(column) for column in columns if column is not None])
-    index = _shared_index(log_bf, pvalues)
+    index = next((column.index for column in (log_bf, pvalues) if isinstance(column, pd.Series)), None)
     complete = present.all()
     kept_log_bf, kept_pvalues = (column if column is None or complete else column[present] for column in columns)
     calls = call_tests(kept_log_bf, kept_pvalues, method=method, fdr=fdr, network=network)
@@ -124,11 +133,12 @@ def call_tests(
         probability = ordering.restore(probability)
     qvalue = ordering.restore(qvalue)
     return Calls(
-        w=ordering.restore(ordering.first_of_ties(steps(tests.log_bf))),
         probability=probability,
         qvalue=qvalue,
         significant=probability > 1 - fdr if method.startswith("paper") else qvalue <= fdr,
         method="custom" if chosen is not None and network is not None else method,
+        tests=tests,
+        ordering=ordering,
     )
 
 
@@ -166,20 +176,3 @@ def _choose(
             )
         return "bh", None
     return method, pretrained(method) if own is None else own
-
-
-def _columns(log_bf: ArrayLike | None, pvalues: ArrayLike | None) -> tuple[np.ndarray | None, np.ndarray | None]:
-    if log_bf is None and pvalues is None:
-        raise InputError("There is nothing to classify. Pass log_bf=, pvalues= or both.")
-    first = None if log_bf is None else as_numbers(log_bf, "log_bf")
-    second = None if pvalues is None else as_pvalues(pvalues)
-    if first is not None and second is not None and len(first) != len(second):
-        raise InputError(f"log_bf has {len(first):,} values and pvalues has {len(second):,}. Give one of each a test.")
-    return first, second
-
-
-def _shared_index(*columns: ArrayLike | None) -> pd.Index | None:
-    indexes = [column.index for column in columns if isinstance(column, pd.Series)]
-    if len(indexes) == 2 and not indexes[0].equals(indexes[1]):
-        raise InputError("log_bf and pvalues have different indexes. Align them first: pvalues.reindex(log_bf.index).")
-    return indexes[0] if indexes else None

@@ -4,6 +4,7 @@ from numbers import Real
 
 import numpy as np
 import pandas as pd
+import psutil
 from numpy.typing import ArrayLike
 
 from rnaseqmht.errors import InputError
@@ -33,6 +34,32 @@ def as_pvalues(values: ArrayLike, dimensions: tuple[int, ...] = (1,)) -> np.ndar
             "If they are -log10(p), pass 10 ** -values."
         )
     return pvalues
+
+
+def as_labels(values: ArrayLike, name: str, dimensions: tuple[int, ...] = (1, 2)) -> np.ndarray:
+    """`values`, which are True and False or 1 and 0, as a boolean array."""
+    labels = as_numbers(values, name, dimensions)
+    if not np.all((labels == 0) | (labels == 1)):
+        raise InputError(f"{name} must be True or False (or 1 or 0) for every test, with none missing.")
+    return labels == 1
+
+
+def check_aligned(**columns: ArrayLike | None) -> None:
+    """Refuse two arguments that cannot describe the same tests in the same order."""
+    (a, first), (b, second) = columns.items()
+    if first is None or second is None:
+        return
+    if np.shape(first) != np.shape(second):
+        raise InputError(f"{a} has the shape {np.shape(first)} and {b} {np.shape(second)}. Give one of each a test.")
+    if isinstance(first, pd.Series) and isinstance(second, pd.Series) and not first.index.equals(second.index):
+        raise InputError(f"{a} and {b} have different indexes. Align them first: {b}.reindex({a}.index).")
+
+
+def check_memory(n_bytes: float, what: str, cure: str) -> None:
+    """Refuse work that needs more memory than is free."""
+    free = psutil.virtual_memory().available
+    if n_bytes > free:
+        raise InputError(f"{what} needs about {n_bytes / 1e9:,.1f} GB of memory, and {free / 1e9:.1f} are free. {cure}")
 
 
 def check_level(value: float, name: str = "fdr") -> None:

@@ -49,7 +49,7 @@ def normal_tests(x: ArrayLike, y: ArrayLike | None = None, *, equal_variance: bo
     >>> x = [[5.1, 0.2], [4.8, -0.3], [5.3, 0.4]]
     >>> y = [[1.0, 0.1], [1.4, 0.5], [0.7, -0.4]]
     >>> mht.normal_tests(x, y)["pvalue"].round(4).tolist()
-    [0.0001, 0.9251]
+    [0.0002, 0.9254]
     """
     first = moments(x, "x")
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from functools import cache
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,6 +15,7 @@ import safetensors.torch
 import torch
 
 from rnaseqmht.errors import InputError
+from rnaseqmht.files import atomic
 from rnaseqmht.multitest.ordered import Tests
 
 WEIGHTS = Path(__file__).parent / "weights"
@@ -53,17 +53,11 @@ class Network(torch.nn.Module):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the network as a safetensors file, which `load_network` and ``network=`` read."""
-        path = Path(path).expanduser()
         description = {"format": FORMAT_VERSION, "kind": self.kind, "configuration": self.configuration}
         # One key, since safetensors writes several in no fixed order and equal networks should give equal files.
         content = safetensors.torch.save(self.state_dict(), {"rnaseqmht": json.dumps(description)})
-        try:
-            with TemporaryDirectory(dir=path.parent) as folder:
-                draft = Path(folder, "network")
-                draft.write_bytes(content)
-                draft.replace(path)
-        except OSError as error:
-            raise InputError(f"Cannot write {path} ({error.strerror}). Name a file in a writable folder.") from error
+        with atomic(path) as temporary:
+            temporary.write_bytes(content)
 
 
 @contextmanager

@@ -26,6 +26,12 @@ class Examples:
         return list(zip(inputs.split(BATCH), labels.split(BATCH), strict=True))
 
 
+def initialise(module: torch.nn.Module, draw: Callable[[torch.Tensor], object]) -> None:
+    """Draw the starting weights with `draw`, and start the biases at zero as Keras does."""
+    for name, parameter in module.named_parameters():
+        (torch.nn.init.zeros_ if name.endswith("bias") else draw)(parameter)
+
+
 def descend(
     network: Network,
     training: Examples,

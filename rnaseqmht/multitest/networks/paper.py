@@ -6,7 +6,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from torch import nn
 
 from rnaseqmht.errors import InputError, unknown
-from rnaseqmht.multitest.networks.base import Network
+from rnaseqmht.multitest.networks.base import Network, one_thread
+from rnaseqmht.multitest.networks.descent import initialise
 from rnaseqmht.multitest.ordered import Tests
 from rnaseqmht.multitest.sequence import steps
 
@@ -37,10 +38,7 @@ class PaperNetwork(Network):
         self.first = nn.Sequential(nn.Conv1d(1, 64, 4), nn.ReLU())
         self.second = nn.Sequential(nn.Conv1d(64, 32, 4), nn.ReLU(), nn.MaxPool1d(2))
         self.dense = nn.Sequential(nn.Flatten(), nn.Linear(64, 36), nn.ReLU(), nn.Linear(36, 1))
-        for layer in self.modules():
-            if isinstance(layer, nn.Conv1d | nn.Linear) and layer.bias is not None:  # Keras's defaults
-                nn.init.xavier_uniform_(layer.weight)
-                nn.init.zeros_(layer.bias)
+        initialise(self, nn.init.xavier_uniform_)  # Keras's default
 
     def forward(self, windows: torch.Tensor) -> torch.Tensor:
         """Logits (tests) from windows (tests x 10)."""
@@ -57,6 +55,11 @@ class PaperNetwork(Network):
         else:
             values, before = np.sort(tests.pvalues)[::-1], 1.0
         return sliding_window_view(np.pad(values, (WINDOW - 1, 0), constant_values=before), WINDOW)
+
+    def feature_map(self, tests: Tests) -> np.ndarray:
+        """The first layer's activations (tests x 64 filters) on the four values that end at each test."""
+        with one_thread(), torch.inference_mode():
+            return self.first(torch.tensor(self.windows(tests)[:, None, -4:], dtype=torch.float32))[..., 0].numpy()
 
     def _probabilities(self, tests: Tests) -> np.ndarray:
         windows = self.windows(tests)
