@@ -1,0 +1,68 @@
+"""What the names of columns, genes and files say about them."""
+
+import re
+
+import pandas as pd
+
+# Most telling first, as `plain_name` spells them.
+SYMBOL_COLUMNS = (
+    "symbol", "genesymbol", "genesymbols", "genename", "genenames", "hgncsymbol", "mgisymbol", "externalgenename",
+    "geneshortname", "featurename", "name", "gene",
+)  # fmt: skip
+_GENE = re.compile(
+    r"(target|tracking|row|tx|external|hgnc|mgi|ncbi)?"
+    r"(ensembl|entrez|refseq|genes?|stable|feature|transcript|probe|mirna|locus(tag)?|ids?|names?|symbols?)+|idref|tx"
+)
+_SAMPLE = re.compile(r"(samples?|library|run)(ids?|names?)?")
+# What aligners and counters put after a sample's name.
+_FILE_ENDING = re.compile(
+    r"(^|[._-])(gz|txt|tsv|csv|tab|xlsx|out|[bs]am|cram|sort(ed)?|sortedByCoord|markdup|dedup|(raw|gene|read)?_?counts?"
+    r"|htseq|featurecounts|(genes|isoforms)\.results|quant(\.genes)?\.sf|abundance|accepted_hits)$"
+    r"|[._-]?(Aligned|ReadsPerGene)$",
+    re.IGNORECASE,
+)
+_FILE = re.compile(r"\.(gz|txt|tsv|csv|tab|xlsx|[bs]am|cram|results|sf|counts?|htseq)$", re.IGNORECASE)
+
+
+def plain_name(column: object) -> str:
+    """A column's name without case, spaces or punctuation, so that "Gene name" and "gene_name" are one."""
+    return re.sub(r"[\W_]+", "", str(column).casefold())
+
+
+def names_genes(column: object) -> bool:
+    """Whether this is a usual heading for gene ids or symbols."""
+    return _GENE.fullmatch(plain_name(column)) is not None
+
+
+def names_samples(column: object) -> bool:
+    """Whether this is a usual heading for the names of samples."""
+    return _SAMPLE.fullmatch(plain_name(column)) is not None
+
+
+def sample_name(name: str) -> str:
+    """The sample that a file belongs to. A name that is not a file's stays as it is.
+
+    Examples
+    --------
+    >>> [sample_name(name) for name in ["bam/WT_1.sorted.bam", "salmon/KO_2/quant.sf", "IL4/13"]]
+    ['WT_1', 'KO_2', 'IL4/13']
+    """
+    if not _FILE.search(name):
+        return name
+    *folders, stem = re.split(r"[/\\]", name)
+    while (shorter := _FILE_ENDING.sub("", stem)) != stem:
+        stem = shorter
+    return stem or (folders[-1] if folders else name)
+
+
+def without_version(ids: pd.Index) -> pd.Index:
+    """Ensembl and RefSeq ids without their version. In other ids, such as AT1G01010.2, the suffix has a meaning."""
+    return ids.astype(str).str.replace(r"^(ENS[A-Z]*\d+|[NX][MR]_\d+)\.\d+", r"\1", regex=True)
+
+
+def look_up(ids: pd.Index, table: pd.DataFrame) -> pd.DataFrame:
+    """For each id, the first row of `table` under that id, or else under another version of it; NaN if none."""
+    keys = table.index.astype(str)
+    keys = keys.append(without_version(keys))
+    rows = pd.concat([table, table]).set_axis(keys)[~keys.duplicated()]
+    return rows.reindex(ids.where(ids.isin(rows.index), without_version(ids))).set_axis(ids)
