@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
@@ -11,7 +12,9 @@ from rnaseqmht.errors import InputError, listing, unknown
 MAX_SAMPLES = 20_000
 MAX_GENES = 500_000
 MAX_ENTRIES = 500_000_000
-PROBED_SAMPLES = 24  # enough to recognise a transformation, which is applied to every sample alike
+PROBED_SAMPLES = 12  # enough to recognise a transformation, which is applied to every sample alike
+# Where mht.pseudobulk, decoupler and scanpy.get.aggregate record how many cells they summed.
+CELL_COUNT_COLUMNS = ["n_cells", "psbulk_cells", "psbulk_n_cells", "n_obs_aggregated"]
 PSEUDOBULK = 'Sum the cells of each sample first: mht.pseudobulk(cells, by=["donor", "condition"]).'
 
 
@@ -52,16 +55,14 @@ def read_matrix(adata: AnnData, layer: str | None = None) -> np.ndarray:
             sample, gene = np.unravel_index(np.argmin(np.isfinite(counts)), counts.shape)
             problem += f" (first in sample {adata.obs_names[sample]!r}, gene {adata.var_names[gene]!r})"
         raise InputError(f"{place} {problem}, but the model needs raw counts.{_where_counts_are(adata, layer)}")
-    if _looks_like_cells(counts):
+    if _looks_like_cells(counts, adata.obs):
         raise InputError(
-            f"These {len(counts):,} samples look like single cells: most of their counts are zero. Cells of one donor "
-            f"are not replicates, and testing them as such gives false discoveries. {PSEUDOBULK}"
+            f"These {len(counts):,} samples look like single cells: they have few reads, and most counts are zero. "
+            f"Cells of one donor are not replicates, and testing them as such gives false discoveries. {PSEUDOBULK} "
+            'If each is a replicate in its own right, say so by setting adata.obs["n_cells"].'
         )
     if (empty := counts.max(axis=1) == 0).any():
-        raise InputError(
-            f"Samples {listing(adata.obs_names[empty])} have no reads. Leave them out: "
-            f"adata[~adata.obs_names.isin([{listing(adata.obs_names[empty], 1).partition(' and ')[0]}, ...])]."
-        )
+        raise InputError(f"These samples have no reads: {listing(adata.obs_names[empty])}. Leave them out.")
     return counts
 
 
@@ -86,44 +87,73 @@ def _dense(stored: Any) -> np.ndarray:
     return np.asarray(stored.toarray() if sparse.issparse(stored) else stored)
 
 
-def _probed(n_samples: int) -> slice:
-    return slice(None, None, -(-n_samples // PROBED_SAMPLES))
-
-
 def _not_counts(values: np.ndarray) -> str | None:
     """What shows that `values` are not counts, if anything does."""
     if values.dtype.kind not in "iuf":
         return f"holds values of type {values.dtype}"
     low = values.min()
-    high = values.max() if values.dtype.kind == "f" else 0
-    if not np.isfinite(low) or not np.isfinite(high):
+    if not np.isfinite(low) or (values.dtype.kind == "f" and not np.isfinite(values.max())):
         return "has missing (NaN) or infinite values"
     if low < 0:
         return f"has negative values (down to {low:.3g}), as scaled, logged or batch-corrected data do"
-    probe = values[_probed(len(values))].astype(float, copy=False)
-    totals = probe.sum(axis=1)
-    totals = totals[totals > 0]
-    fractional = values.dtype.kind == "f" and np.count_nonzero(probe != np.rint(probe)) / max(
-        np.count_nonzero(probe), 1
-    )
-    if fractional > 0.5 and high < 30:
-        return f"looks log-transformed (fractional values, none above {high:.3g})"
-    if fractional and len(totals) > 1 and np.ptp(totals) < 1e-3 * totals.max():
+    return _transformation(values[:: -(-len(values) // PROBED_SAMPLES)]) if values.dtype.kind == "f" else None
+
+
+def _transformation(values: np.ndarray) -> str | None:
+    """What tells these fractions from the estimated counts of salmon, kallisto or RSEM, if anything does."""
+    n_fractions = np.count_nonzero(values != np.rint(values))
+    if not n_fractions:
+        return None
+    n_positive = np.count_nonzero(values)
+    mostly_fractions = n_fractions > 0.9 * n_positive
+    totals = values.sum(axis=1, dtype=float)
+    values, totals = values[totals > 0], totals[totals > 0]
+    if len(totals) > 1 and np.ptp(totals) < 1e-5 * totals.max():
         return f"looks normalised, like TPM or CPM (every sample adds up to {totals.mean():,.0f})"
+    # Genes are often filtered after normalising, which takes a little off each total.
+    if mostly_fractions and totals.min() > 0.95e6 and totals.max() < 1.0001e6:
+        return "looks like TPM or CPM (every sample adds up to about a million)"
+    if n_fractions > 0.5 * n_positive and values.max() < 30:
+        return f"looks log-transformed (fractions, none above {values.max():.3g})"
+    # In salmon's and kallisto's output for four human samples, 70% of positive TPMs are below 2, and 15% of counts.
+    if mostly_fractions and np.count_nonzero(values >= 1) < 0.6 * n_positive:
+        return "looks like TPM or FPKM (many of its values lie between 0 and 1)"
+    if mostly_fractions and _are_rescaled(values[:3]):
+        return "looks normalised (each sample holds whole numbers times a factor of its own)"
     return None
 
 
-def _looks_like_cells(counts: np.ndarray) -> bool:
-    return False
+def _are_rescaled(values: np.ndarray) -> bool:
+    """Whether each row's smallest values lie on a grid, with a step that differs from row to row."""
+    units = []
+    for row in values:
+        steps = np.diff(np.unique(row)[:30].astype(float))
+        if len(steps) < 20 or np.abs(steps / steps.min() - np.rint(steps / steps.min())).max() > 0.02:
+            return False
+        units.append(steps.min())
+    # A file's decimals make a grid too, but far finer than the gaps between its values, or the same for all rows.
+    return bool(np.median(steps) < 5 * units[-1] and np.ptp(units) > 1e-3 * max(units))
+
+
+def _looks_like_cells(counts: np.ndarray, obs: pd.DataFrame) -> bool:
+    """Many or barcoded rows, shallow and mostly zero. In Kang's blood cells, 60% to 78% of counts are zero."""
+    if counts.shape[1] < 200 or any(column in obs for column in CELL_COUNT_COLUMNS):
+        return False
+    if len(counts) < 100 and not obs.index.astype(str).str.contains("[ACGT]{12}").all():
+        return False
+    probe = counts[:: -(-len(counts) // 100)]
+    if np.median(probe.sum(axis=1, dtype=float)) > 20_000:
+        return False
+    return bool(np.count_nonzero(probe) < 0.5 * len(probe) * np.count_nonzero(probe.any(axis=0)))
 
 
 def _where_counts_are(adata: AnnData, refused: str | None) -> str:
     places = {f"layer={name!r}": adata.layers[name] for name in adata.layers if name not in (None, refused, "length")}
     if refused is not None and adata.X is not None:
-        places["layer=None, for adata.X"] = adata.X
+        places["layer=None (for adata.X)"] = adata.X
     if adata.raw is not None:
         places["adata.raw.to_adata() in place of adata"] = adata.raw.X
-    found = [call for call, stored in places.items() if not _not_counts(_dense(stored))]
+    found = [call for call, stored in places.items() if not _not_counts(_dense(stored[:PROBED_SAMPLES]))]
     if found:
         return f" Counts seem to be at hand: pass {' or '.join(found)}."
     return " Start from the table of counts, before any normalisation."

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rnaseqmht.design.columns import Factor, read_factor, read_times, read_variable
+from rnaseqmht.design.expressions import quote
 from rnaseqmht.design.fixed import FixedEffects, build_fixed
 from rnaseqmht.design.formula import Formula, RandomSpec, UnfitDesign, parse_formula
 from rnaseqmht.design.random import build_random, check_identifiable, check_parameter_count
@@ -68,8 +69,15 @@ def build_design(formula: str, samples: pd.DataFrame, factors: Collection[str] =
     try:
         return replace(_assemble(parsed, samples, factors), formula=formula)
     except UnfitDesign as error:
-        cure = _first_that_works(error.cures, samples, factors)
-        raise InputError(f'{error} This formula would work: "{cure}".' if cure else str(error)) from None
+        notes = [str(error)]
+        for column in sorted({key.column for term in parsed.fixed for key in term if key.is_bare} & set(factors)):
+            if samples[column].dtype.kind in "iuf" and samples[column].nunique() > 2:
+                notes.append(
+                    f"The test names values of {column}, which makes it a factor; I({quote(column)}) is a slope."
+                )
+        if cure := _first_that_works(error.cures, samples, factors):
+            notes.append(f'This formula would work: "{cure}".')
+        raise InputError(" ".join(notes)) from None
 
 
 def _first_that_works(cures: list[Formula], samples: pd.DataFrame, factors: Collection[str]) -> Formula | None:
@@ -93,10 +101,11 @@ def _assemble(formula: Formula, samples: pd.DataFrame, factors: Collection[str])
     groups = {column: read_factor(samples, column) for spec in formula.random for column in spec.groups}
     times = {spec.time: read_times(samples, spec.time) for spec in formula.random if spec.time}
     slopes = [spec.slope for spec in formula.random if spec.slope]
-    quantities = {*times, *(slope.column for slope in slopes)}
     in_fixed = [key for term in formula.fixed for key in term]
-    # The time in "~ time + (1|patient:time)" is a grouping there, but that does not make it a label elsewhere.
-    labels = {*factors, *(spec.groups[0] for spec in formula.random if len(spec.groups) == 1)}
+    curved = {key.column for key in in_fixed if not key.is_bare and key.function != "C"}  # as in "x + I(x**2)"
+    quantities = {*times, *curved, *(slope.column for slope in slopes)}
+    # Only a lone grouping is a label everywhere: "~ day + (1|patient:day)" still has a slope.
+    labels = {*factors, *(spec.groups[0] for spec in formula.random if len(spec.groups) == 1)} - curved
     variables = {key: read_variable(samples, key, labels, quantities) for key in dict.fromkeys(in_fixed + slopes)}
     fixed, matrix = build_fixed(formula, variables, len(samples), factors)
 

@@ -132,7 +132,11 @@ def read_factor(samples: pd.DataFrame, column: str) -> Factor:
     """Levels in sorted order, or in the categorical's own, without the empty ones."""
     values = _complete(samples, column)
     codes, levels = pd.factorize(values.map(label) if values.dtype == object else values, sort=True)
-    return Factor(column, tuple(map(label, levels)), codes, values.dtype.kind in "iuf")
+    is_numeric = values.dtype.kind in "iuf"
+    labels = tuple(map(label, levels.to_numpy() if is_numeric else levels))
+    if twins := {name.strip() for name in labels if name != name.strip()}.intersection(labels):
+        raise InputError(f"Column {column!r} has {listing(sorted(twins))} with and without spaces around. Trim them.")
+    return Factor(column, labels, codes, is_numeric)
 
 
 def read_variable(

@@ -9,15 +9,15 @@ import numpy as np
 from rnaseqmht.design.build import Design
 from rnaseqmht.design.columns import Covariate, Factor, as_number
 from rnaseqmht.design.effects import Variables, Weights, combine, each_level, slope, spread, weigh
+from rnaseqmht.design.estimable import ROUNDING, is_estimable, not_estimable, observed_part
 from rnaseqmht.design.expressions import quote
 from rnaseqmht.design.fixed import row_products
 from rnaseqmht.design.formula import term_name
 from rnaseqmht.design.terms import Hypothesis
-from rnaseqmht.errors import InputError, listing, unknown
+from rnaseqmht.errors import InputError, unknown
 
 Contrast = str | Sequence[Any] | Mapping[str, float]
 Within = Mapping[str, object]
-ROUNDING = 1e-7
 
 
 def hypothesis(
@@ -64,7 +64,7 @@ def hypothesis(
         tested = {part[0]: _contrast_weights(design, *part) for part in parts}
         if len(tested) < len(parts):
             raise InputError(f"Both differences are in {parts[0][0]}. Write ({parts[0][0]!r}, {{level: weight}}).")
-        title = ", in ".join(weights.names[0] for weights in tested.values())
+        title = " by ".join(weights.names[0] for weights in tested.values())
         if len(parts) == 1 and len(parts[0]) == 3:
             variable = next(iter(_variables(design, parts[0][0]).values()))
             levels = (variable.level(parts[0][1]), variable.level(parts[0][2]))
@@ -74,9 +74,9 @@ def hypothesis(
     if rows[:, 0].any():  # "~ a:b" without its margins: each cell against the mean of cells
         rows, names = rows - rows.mean(axis=0), [f"{name} over the mean" for name in names]
     if term is not None and len(tested) > 1:
-        rows, names = _observed_cells(design, rows, names)
-    if not len(rows) or np.abs(rows @ design.fixed.null_space).max(initial=0) > ROUNDING * np.abs(rows).max():
-        raise _not_estimable(design, title, tested, held)
+        rows, names = observed_part(design.fixed, rows, names)
+    if not is_estimable(design.fixed, rows):
+        raise not_estimable(design, title, tested, held)
     rows[:, 0] = 0
     title = names[0] if term and len(rows) == 1 else ", ".join([title, *(w.names[0] for w in held.values())])
     matrix = rows[:, design.fixed.kept] + 0.0  # no negative zeros
@@ -155,7 +155,7 @@ def _contrast_weights(design: Design, column: str, *levels: Any) -> Weights:
     weights = _numeric_weights(levels[0])
     if abs(weights.sum()) > ROUNDING * np.abs(weights).max():
         raise InputError(
-            f"The weights on {column} add up to {weights.sum():g}, but a comparison needs 0: for instance 1, -1/2, -1/2."
+            f"The weights on {column} add up to {weights.sum():g}, but a comparison needs 0, as in 1, -0.5, -0.5."
         )
     return weigh(variables, list(levels[0]), weights, [f"{column}: {_weighted_sum(levels[0])}"])
 
@@ -182,8 +182,8 @@ def _coefficients(design: Design, contrast: Mapping[str, float]) -> Hypothesis:
         row[names.index(name)] = weight
     row /= np.concatenate([[1], *scales])
     title = _weighted_sum(contrast)
-    if np.abs(row @ fixed.null_space).max(initial=0) > ROUNDING * np.abs(row).max():
-        raise _not_estimable(design, title, {}, {})
+    if not is_estimable(fixed, row):
+        raise not_estimable(design, title, {}, {})
     block = [block for block, scale in zip(fixed.blocks, scales, strict=True) for _ in scale][np.argmax(row != 0) - 1]
     return Hypothesis(title, row[None, fixed.kept], (title,), block[0].column)
 
@@ -192,25 +192,23 @@ def _term_weights(design: Design, text: str) -> dict[str, Weights]:
     def spelling(name: str) -> list[str]:
         return sorted(re.sub(r"[\s`]", "", name).split(":"))
 
-    terms = {":".join(key.column for key in term): term for term in design.fixed.terms}
-    spelt = (t for t in design.fixed.terms if spelling(str(text)) in map(spelling, (term_name(t), _columns(t))))
-    term = next(spelt, None)
+    fixed = design.fixed
+    terms = {":".join(key.column for key in term): term for term in fixed.terms}
+    # A term is tested through all functions of its columns, so I(dose**2) beside dose has no test of its own.
+    alone = {term_name(term): term for term in fixed.terms if all(len(fixed.of_column(k.column)) == 1 for k in term)}
+    term = next((term for name, term in (terms | alone).items() if spelling(name) == spelling(str(text))), None)
     if term is None:
         raise unknown("fixed term", text, terms)
-    margins = {frozenset(), *(frozenset(key.column for key in other) for other in design.fixed.terms)}
+    margins = {frozenset(), *(frozenset(key.column for key in other) for other in fixed.terms)}
     weights = {}
     for key in term:
-        variable, variables = design.fixed.variables[key], design.fixed.of_column(key.column)
+        variable, variables = fixed.variables[key], fixed.of_column(key.column)
         # In "~ a + a:b" the term a:b is the effect of b at each level of a, and not only their interaction.
         if isinstance(variable, Factor) and frozenset(other.column for other in term if other != key) not in margins:
             weights[key.column] = each_level(variable, variables)
         else:
             weights[key.column] = spread(variables)
     return weights
-
-
-def _columns(term: Sequence[Any]) -> str:
-    return ":".join(key.column for key in term)
 
 
 def _hold(design: Design, column: str, value: object, tested: list[str]) -> Weights:
@@ -227,37 +225,3 @@ def _require_interaction(design: Design, columns: list[str]) -> None:
             f'In "{design.formula}" the effect of {columns[0]} is the same for every {columns[-1]}. To let it differ, '
             f"put {' * '.join(map(quote, columns))} in the formula."
         )
-
-
-def _observed_cells(design: Design, rows: np.ndarray, names: list[str]) -> tuple[np.ndarray, list[str]]:
-    """The part of an interaction that cells with samples can show: their departures from an additive fit."""
-    unknowable = rows @ design.fixed.null_space
-    size = np.abs(rows).max()
-    if np.abs(unknowable).max(initial=0) <= ROUNDING * size:
-        return rows, names
-    rows = rows - unknowable @ np.linalg.pinv(unknowable, rcond=ROUNDING) @ rows
-    shown = np.flatnonzero(np.abs(rows).max(axis=1) > ROUNDING * size)
-    if np.linalg.matrix_rank(rows, tol=ROUNDING * size) == 1:
-        shown = shown[:1]
-    return rows[shown], [names[i] for i in shown]
-
-
-def _not_estimable(design: Design, title: str, tested: dict[str, Weights], held: dict[str, Weights]) -> InputError:
-    problem = (
-        f'"{title}" cannot be estimated, because some combinations of levels in "{design.formula}" have no samples.'
-    )
-    for factor in design.fixed.variables.values():
-        if not tested or not isinstance(factor, Factor) or factor.column in tested:
-            continue
-        variables, possible = design.fixed.of_column(factor.column), []
-        for level in factor.levels:
-            weights = tested | held | {factor.column: weigh(variables, [level], [1], [level])}
-            rows = combine(design.fixed, list(weights.values()))[0]
-            if np.abs(rows @ design.fixed.null_space).max() <= ROUNDING * np.abs(rows).max():
-                possible.append(level)
-        if possible:
-            return InputError(
-                f"{problem} It can be at {factor.column} {listing(possible)}: add "
-                f"within={{{factor.column!r}: {possible[0]!r}}}, or leave the interaction out."
-            )
-    return InputError(f"{problem} Leave the interaction out. Subjects nested in groups belong in (1|subject).")

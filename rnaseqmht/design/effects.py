@@ -6,7 +6,7 @@ columns of the sample sheet combine by multiplication, with no grid of cells to 
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
@@ -63,8 +63,9 @@ def spread(variables: Variables) -> Weights:
         values = _quantiles(variable, variables)
     if len(values) == 2:
         return weigh(variables, values, [-1, 1], [f"{variable.column} {values[1]} over {values[0]}"])
-    names = [f"{variable.column} {value} over the mean" for value in values]
-    return replace(weigh(variables, values, np.eye(len(values)) - 1 / len(values), names), total=0)
+    shown = values if isinstance(variable, Factor) else [f"{float(value):g}" for value in values]
+    names = [f"{variable.column} {value} over the mean" for value in shown]
+    return weigh(variables, values, np.eye(len(values)) - 1 / len(values), names)
 
 
 def combine(fixed: FixedEffects, weights: Sequence[Weights]) -> tuple[np.ndarray, list[str]]:
@@ -92,10 +93,17 @@ def _in_fixed_order(factor: Factor) -> list[str]:
 
 def _quantiles(covariate: Covariate, variables: Variables) -> list[str]:
     """Observed values, evenly spread through the samples, that are enough to pin down a curve."""
-    df = sum(len(variable.scale) for variable in variables.values())
-    points = np.unique(np.quantile(covariate.values, np.linspace(0, 1, 2 * df + 1), method="nearest"))
-    basis = np.hstack([variable.at(points) for variable in variables.values()])
+
+    def rank(points: np.ndarray) -> int:
+        basis = np.hstack([variable.at(points) for variable in variables.values()])
+        return int(np.linalg.matrix_rank(basis - basis.mean(axis=0), tol=1e-6))
+
     distinct = np.unique(covariate.values)
-    if len(distinct) <= 2 * df + 1 or np.linalg.matrix_rank(basis - basis.mean(axis=0), tol=1e-6) < df:
-        points = distinct
-    return [label(point) for point in points]
+    df = rank(distinct)
+    size = 2 * df + 1
+    while size < len(distinct):
+        points = np.unique(np.quantile(covariate.values, np.linspace(0, 1, size), method="nearest"))
+        if rank(points) == df:
+            return list(map(label, points))
+        size *= 2
+    return list(map(label, distinct))

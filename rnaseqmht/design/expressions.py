@@ -19,7 +19,6 @@ OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Mult: np.multiply,
     ast.Div: np.divide,
     ast.Pow: np.float_power,
-    ast.BitXor: np.float_power,
     ast.USub: np.negative,
 }
 # Every covariate is standardised inside and reported in its own units, which leaves nothing for these to do.
@@ -31,7 +30,7 @@ POINTWISE: dict[str, Callable[..., Any]] = {
 # Without the constraint a natural spline would span the intercept.
 CURVES: dict[str, Any] = {
     "bs": TRANSFORMS["bs"],
-    "cr": partial(TRANSFORMS["cr"], constraints="center"),  # type: ignore[operator, arg-type, misc]
+    "cr": partial(TRANSFORMS["cr"], constraints="center"),
     "poly": TRANSFORMS["poly"],
 }
 CURVE_OPTIONS = ("df", "degree", "knots")
@@ -56,8 +55,10 @@ class Expression:
     @property
     def is_linear(self) -> bool:
         """Whether its value is the column's own."""
-        call = self.tree
-        return self.is_bare or (self.function in IDENTITIES and isinstance(call.args[0], ast.Name))  # type: ignore[attr-defined]
+        match self.tree:
+            case ast.Call(args=[ast.Name()]):
+                return self.function in IDENTITIES
+        return self.is_bare
 
     def evaluate(self, x: np.ndarray, state: dict) -> np.ndarray:
         """(len(x), columns). A curve keeps its knots in `state`, from the first call on."""

@@ -52,7 +52,6 @@ def build_fixed(
     variables = {key: variables[key] for term in formula.fixed for key in term}
     blocks = _blocks(formula.fixed, variables)
     widths = [math.prod(len(variables[key].scale) for key in block) for block in blocks]
-    owners: list[Term] = [()]
     if 1 + sum(widths) > MAX_COLUMNS:
         widest = max(zip(widths, blocks.values(), strict=True), key=lambda pair: pair[0])[1]
         largest = max(widest, key=lambda key: len(variables[key].scale))
@@ -61,7 +60,7 @@ def build_fixed(
             f"from {term_name(widest)}. A factor with many levels belongs in a random term, such as (1|patient).",
             [formula.as_random((largest,))],
         )
-    owners += [term for term, width in zip(blocks.values(), widths, strict=True) for _ in range(width)]
+    owners = [(), *(term for term, width in zip(blocks.values(), widths, strict=True) for _ in range(width))]
 
     # In "~ dose + drug:dose" the lines meet at dose 0. Centring the dose would move that point: another model.
     present = {frozenset(), *map(frozenset, blocks)}
@@ -82,7 +81,7 @@ def build_fixed(
             involved = dict.fromkeys(owners[i] for i in np.flatnonzero(np.abs(relation) > 1e-6) if i)
             raise _confounded(formula, list(involved), variables, tested)
     if len(kept) >= n_samples:
-        raise _unreplicated(formula, variables, n_samples, tested)
+        raise _unreplicated(formula, n_samples, tested)
     fixed = FixedEffects(formula.fixed, variables, tuple(blocks), kept, null_space)
     return fixed, np.ascontiguousarray(matrix[:, kept])
 
@@ -125,7 +124,7 @@ def _confounded(
     cures = [formula.without(term) for term in reversed(terms) if term[0].column not in tested]
     for inner, outer in itertools.permutations(terms, 2):
         fine, coarse = variables[inner[0]], variables[outer[0]]
-        if not isinstance(fine, Factor) or not _is_constant_within(coarse, fine):
+        if fine.column == coarse.column or not isinstance(fine, Factor) or not _is_constant_within(coarse, fine):
             continue
         if len(coarse.scale) == len(fine.scale):
             return UnfitDesign(
@@ -150,15 +149,11 @@ def _is_constant_within(variable: Variable, factor: Factor) -> bool:
     return len(set(zip(factor.codes, values, strict=True))) == len(factor.levels)
 
 
-def _unreplicated(
-    formula: Formula, variables: Mapping[Expression, Variable], n_samples: int, tested: Collection[str]
-) -> UnfitDesign:
-    numeric = [v.column for v in variables.values() if isinstance(v, Factor) and v.is_numeric and len(v.levels) > 2]
-    hint = f" {numeric[0]} was read as a factor; I({numeric[0]}) fits it as a slope." if numeric else ""
+def _unreplicated(formula: Formula, n_samples: int, tested: Collection[str]) -> UnfitDesign:
     spare = [term for term in reversed(formula.fixed) if len(term) > 1 or term[0].column not in tested]
     return UnfitDesign(
         f"There are no replicates: {' + '.join(map(term_name, formula.fixed)) or 'the intercept'} fits all "
         f"{n_samples} samples exactly, which leaves nothing to measure the noise by. It takes more samples or "
-        f"fewer terms.{hint}",
+        "fewer terms.",
         map(formula.without, spare),
     )

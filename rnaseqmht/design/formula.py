@@ -121,8 +121,9 @@ def _expand(source: str, text: str) -> list[list[str]]:
     outside_calls = re.sub(r"(?<=\w)\([^()]*\)", "", source)
     sums = [inner.count("+") + 2 for inner in re.findall(r"\(([^()]*)\)", outside_calls)]
     power = math.prod(map(float, re.findall(r"(?:\*\*|\^)[\s(]*(\d+)", outside_calls)))
-    products = max(part.count("*") for part in re.sub(r"\([^()]*\)", "", outside_calls).split("+"))
-    if products + power * math.log2(max(sums, default=1)) > math.log2(MAX_EXPANSION):
+    flattened = re.sub(r"\([^()]*\)", "", outside_calls)
+    products = max(part.count("*") for part in f"{outside_calls}+{flattened}".split("+"))
+    if products + power * math.log2(max(sums, default=2)) > math.log2(MAX_EXPANSION):
         raise InputError(f"The formula {text!r} expands to too many interactions. List those that matter.")
     try:
         parsed = formulaic.Formula(source)
