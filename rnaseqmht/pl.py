@@ -1,0 +1,181 @@
+"""Plots of a ranking. Each draws on `ax`, or on a new figure, and returns the matplotlib axes."""
+
+from matplotlib.axes import Axes
+
+from rnaseqmht.plots import gene_charts, sample_charts
+from rnaseqmht.plots.draw import draw
+from rnaseqmht.plots.gene_charts import Genes
+from rnaseqmht.ranking.result import Ranking
+
+__all__ = ["gene", "heatmap", "hidden_factors", "ma", "pca", "variance_trend", "volcano", "w_sequence"]
+
+
+def volcano(ranking: Ranking, *, labels: Genes = 12, ax: Axes | None = None) -> Axes:
+    """Each gene's evidence against its fold change.
+
+    Parameters
+    ----------
+    ranking
+        The result of `rank_genes`.
+    labels
+        How many of the top significant genes to name, or a list of ids or symbols.
+    ax
+        The axes to draw on; by default a new figure.
+
+    Examples
+    --------
+    >>> import rnaseqmht as mht
+    >>> ranking = mht.rank_genes(mht.datasets.example(), "~ condition + (1|patient)", term="condition")
+    >>> ax = mht.pl.volcano(ranking, labels=5)
+    """
+    return draw(gene_charts.volcano(ranking, labels), ax)
+
+
+def ma(ranking: Ranking, *, labels: Genes = 12, ax: Axes | None = None) -> Axes:
+    """Each gene's fold change against its mean count.
+
+    Parameters
+    ----------
+    ranking
+        The result of `rank_genes`.
+    labels
+        How many of the top significant genes to name, or a list of ids or symbols.
+    ax
+        The axes to draw on; by default a new figure.
+
+    Examples
+    --------
+    >>> import rnaseqmht as mht
+    >>> ranking = mht.rank_genes(mht.datasets.example(), "~ condition + (1|patient)", term="condition")
+    >>> ax = mht.pl.ma(ranking)
+    """
+    return draw(gene_charts.ma(ranking, labels), ax)
+
+
+def w_sequence(ranking: Ranking, *, ax: Axes | None = None) -> Axes:
+    """The W sequence by rank, with the probability that the network gives each rank.
+
+    Parameters
+    ----------
+    ranking
+        The result of `rank_genes`.
+    ax
+        The axes to draw on; by default a new figure.
+
+    Examples
+    --------
+    >>> import rnaseqmht as mht
+    >>> ranking = mht.rank_genes(mht.datasets.example(), "~ condition + (1|patient)", term="condition")
+    >>> ax = mht.pl.w_sequence(ranking)
+    """
+    return draw(gene_charts.w_sequence(ranking), ax)
+
+
+def variance_trend(ranking: Ranking, *, ax: Axes | None = None) -> Axes:
+    """Each gene's noise against its mean count, with the trend that its prior follows.
+
+    Parameters
+    ----------
+    ranking
+        The result of `rank_genes`.
+    ax
+        The axes to draw on; by default a new figure.
+
+    Examples
+    --------
+    >>> import rnaseqmht as mht
+    >>> ranking = mht.rank_genes(mht.datasets.example(), "~ condition + (1|patient)", term="condition")
+    >>> ax = mht.pl.variance_trend(ranking)
+    """
+    return draw(gene_charts.variance_trend(ranking), ax)
+
+
+def pca(ranking: Ranking, *, color: str | None = None, ax: Axes | None = None) -> Axes:
+    """The samples on the first two principal components of the 500 most variable genes' stabilised counts.
+
+    Parameters
+    ----------
+    ranking
+        The result of `rank_genes`.
+    color
+        A column of the sample sheet; by default the tested one.
+    ax
+        The axes to draw on; by default a new figure.
+
+    Examples
+    --------
+    >>> import rnaseqmht as mht
+    >>> ranking = mht.rank_genes(mht.datasets.example(), "~ condition + (1|patient)", term="condition")
+    >>> ax = mht.pl.pca(ranking, color="patient")
+    """
+    return draw(sample_charts.pca(ranking, ranking.stabilised_counts(), color), ax)
+
+
+def hidden_factors(ranking: Ranking, *, ax: Axes | None = None) -> Axes:
+    """How much of each hidden factor each column of the sample sheet explains (adjusted R squared).
+
+    Parameters
+    ----------
+    ranking
+        The result of `rank_genes`.
+    ax
+        The axes to draw on; by default a new figure.
+
+    Examples
+    --------
+    >>> import rnaseqmht as mht
+    >>> ranking = mht.rank_genes(mht.datasets.example(), "~ condition + (1|patient)", term="condition")
+    >>> ax = mht.pl.hidden_factors(ranking)
+    """
+    return draw(sample_charts.hidden_factors(ranking), ax)
+
+
+def heatmap(ranking: Ranking, genes: Genes = 30, *, group: str | None = None, ax: Axes | None = None) -> Axes:
+    """Stabilised counts as z-scores by gene. Genes that are not significant are marked "n.s.".
+
+    Parameters
+    ----------
+    ranking
+        The result of `rank_genes`.
+    genes
+        How many of the top genes to show, or a list of ids or symbols.
+    group
+        The column of the sample sheet that orders the samples; by default the tested one.
+    ax
+        The axes to draw on; by default a new figure.
+
+    Examples
+    --------
+    >>> import rnaseqmht as mht
+    >>> ranking = mht.rank_genes(mht.datasets.example(), "~ condition + (1|patient)", term="condition")
+    >>> ax = mht.pl.heatmap(ranking, 10)
+    """
+    return draw(sample_charts.heatmap(ranking, ranking.stabilised_counts(), genes, group), ax)
+
+
+def gene(
+    ranking: Ranking, name: str, *, x: str | None = None, color: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """One gene's normalised counts by group, with a line through each subject's samples.
+
+    Parameters
+    ----------
+    ranking
+        The result of `rank_genes`.
+    name
+        A gene id or symbol. A symbol that several genes share means the best ranked.
+    x, color
+        Columns of the sample sheet; by default the tested one, and another of the design that has few levels.
+    ax
+        The axes to draw on; by default a new figure.
+
+    Examples
+    --------
+    >>> import rnaseqmht as mht
+    >>> ranking = mht.rank_genes(mht.datasets.example(), "~ condition + (1|patient)", term="condition")
+    >>> ax = mht.pl.gene(ranking, ranking.table.index[0])
+    """
+    row = ranking.table.iloc[gene_charts.find_genes(ranking, [name])[0]]
+    ax = draw(sample_charts.counts(ranking, ranking.normalised_counts()[row.name].to_numpy() + 1, x, color), ax)
+    ax.set_title(str(row["symbol"]), loc="left", parse_math=False)
+    return ax

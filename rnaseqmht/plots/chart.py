@@ -1,0 +1,84 @@
+"""What a chart shows, apart from the library that draws it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+# Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness. Shapes differ too.
+BLUE, VERMILION, GREY, INK = "#0072B2", "#D55E00", "#B4B9BF", "#22262B"
+PALETTE = (BLUE, VERMILION, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", INK, "#8C8C8C")
+SHAPES = ("circle", "square", "triangle-up", "diamond")
+DIVERGING = ("#2166AC", "#92C5DE", "#F7F7F7", "#F4A582", "#B2182B")
+SEQUENTIAL = ("#F7FBFF", "#9ECAE1", "#3182BD", "#08306B")
+
+ASINH_WIDTH = 5.0  # an "asinh" axis is linear up to about here and logarithmic beyond
+
+
+@dataclass(frozen=True)
+class Axis:
+    label: str
+    scale: Literal["linear", "log", "asinh"] = "linear"
+    ticks: dict[float, str] | None = None
+    limits: tuple[float, float] | None = None
+
+    def position(self, values: np.ndarray) -> np.ndarray:
+        """Values on a scale that is linear on the page."""
+        if self.scale == "asinh":
+            return np.arcsinh(values / ASINH_WIDTH)
+        return np.log10(values) if self.scale == "log" else values
+
+
+@dataclass(frozen=True)
+class Series:
+    """Points of one colour, or a line, which breaks at NaN."""
+
+    x: np.ndarray
+    y: np.ndarray
+    colour: str
+    kind: Literal["genes", "samples", "line", "link"]  # small points, large points, a curve, a thin line
+    legend: str | None = None
+    rows: np.ndarray | None = None  # each point's position in ranking.table or ranking.samples
+    shape: str = "circle"
+    on_right: bool = False  # read against the axis on the right
+
+
+@dataclass(frozen=True)
+class Label:
+    text: str
+    x: float
+    y: float
+
+
+@dataclass(frozen=True)
+class Chart:
+    x: Axis
+    y: Axis
+    series: Sequence[Series]
+    labels: Sequence[Label] = ()  # the most wanted first
+    right: Axis | None = None
+    legend_title: str = ""
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A heatmap."""
+
+    values: np.ndarray
+    rows: Sequence[str]
+    columns: Sequence[str]
+    label: str
+    colours: Sequence[str]
+    limits: tuple[float, float]
+    groups: Sequence[tuple[str, int]] = ()  # the name and length of each run of columns
+
+
+@dataclass(frozen=True)
+class Blank:
+    """Why there is nothing to draw."""
+
+    reason: str
+
+
+Drawing = Chart | Grid | Blank

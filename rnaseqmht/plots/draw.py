@@ -1,0 +1,129 @@
+"""Drawing charts with matplotlib. Every text is drawn with parse_math off, so that "$" in a name stays text."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator
+
+from rnaseqmht.plots.chart import ASINH_WIDTH, INK, Axis, Blank, Chart, Drawing, Grid, Label
+from rnaseqmht.plots.labels import place_labels
+
+MARKERS = {"circle": "o", "square": "s", "triangle-up": "^", "diamond": "D"}
+STYLES: dict[str, dict[str, Any]] = {
+    "genes": {"linestyle": "", "markersize": 3, "markeredgewidth": 0, "alpha": 0.7, "rasterized": True},
+    "samples": {"linestyle": "", "markersize": 7, "markeredgewidth": 0.6, "markeredgecolor": "white"},
+    "line": {"linewidth": 1.8, "marker": ""},
+    "link": {"linewidth": 1, "marker": ""},
+}
+MOST_TICKS = 40
+
+
+def _tick_style(names: Sequence[str], room: int) -> dict[str, Any]:
+    """Slanted text if the names need more than `room` characters side by side."""
+    crowded = len(names) * (max(map(len, names), default=0) + 1) > room
+    return {"parse_math": False} | ({"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {})
+
+
+def _set_axis(ax: Axes, side: Literal["x", "y"], axis: Axis) -> None:
+    ruler = ax.xaxis if side == "x" else ax.yaxis
+    set_scale = ax.set_xscale if side == "x" else ax.set_yscale
+    ruler.set_label_text(axis.label, parse_math=False)
+    if axis.scale == "asinh":
+        set_scale("asinh", linear_width=ASINH_WIDTH)
+        ruler.set_minor_locator(NullLocator())
+    elif axis.scale == "log":
+        set_scale("log")
+        low, high = ruler.get_data_interval()
+        ruler.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+        ruler.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}" if value >= 100 else f"{value:g}"))
+        ruler.set_minor_formatter(NullFormatter())
+    if axis.ticks is not None:
+        names = list(axis.ticks.values())
+        ruler.set_ticks(list(axis.ticks), names, **(_tick_style(names, 55) if side == "x" else {"parse_math": False}))
+    if axis.limits is not None:
+        ax.set(**{f"{side}lim": axis.limits})
+
+
+def _draw_labels(ax: Axes, labels: Sequence[Label]) -> None:
+    style: dict[str, Any] = {"fontsize": 8, "ha": "center", "va": "center", "parse_math": False, "in_layout": False}
+    leader = {"arrowstyle": "-", "color": INK, "linewidth": 0.4, "shrinkA": 0, "shrinkB": 2}
+    probes = [ax.text(label.x, label.y, label.text, **style) for label in labels]
+    ax.figure.figure.draw_without_rendering()  # settles the layout, and so the size of the axes
+    per_pixel = 72 / ax.figure.dpi
+    points = ax.transData.transform([(label.x, label.y) for label in labels]) - ax.bbox.min
+    sizes = np.array([probe.get_window_extent().size for probe in probes])
+    offsets = place_labels(points * per_pixel, sizes * per_pixel, np.array(ax.bbox.size) * per_pixel)
+    for label, probe, offset in zip(labels, probes, offsets, strict=True):
+        probe.remove()
+        if np.isfinite(offset).all():
+            box = {"pad": 0.5, "facecolor": "white", "alpha": 0.6, "linewidth": 0}
+            point = label.x, label.y
+            ax.annotate(label.text, point, offset, textcoords="offset points", arrowprops=leader, bbox=box, **style)
+
+
+def _draw_legend(ax: Axes, entries: dict[Any, str], title: str) -> None:
+    """A key to samples has a title and may be long, so it goes at the side; a key to genes goes above."""
+    style: dict[str, Any] = {"frameon": False, "fontsize": 9, "handlelength": 1.2, "handletextpad": 0.3}
+    if title:
+        style |= {"title": title, "loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": 1 + len(entries) // 17}
+    else:
+        style |= {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 3, "markerscale": 2, "borderaxespad": 0}
+    legend = ax.legend(list(entries), list(entries.values()), columnspacing=1, **style)
+    plt.setp([legend.get_title(), *legend.get_texts()], parse_math=False)
+
+
+def _draw_chart(ax: Axes, chart: Chart) -> None:
+    right: Any = ax if chart.right is None else ax.twinx()
+    legend = {}
+    for series in chart.series:
+        style: dict[str, Any] = {"color": series.colour, "marker": MARKERS[series.shape]} | STYLES[series.kind]
+        (line,) = (right if series.on_right else ax).plot(series.x, series.y, **style)
+        if series.legend is not None:
+            legend[line] = series.legend
+    _set_axis(ax, "x", chart.x)
+    _set_axis(ax, "y", chart.y)
+    ax.margins(0.08)
+    if chart.right is not None:
+        _set_axis(right, "y", chart.right)
+    right.spines["top"].set_visible(False)
+    ax.spines[["top", "right"]].set_visible(False)
+    if legend:
+        _draw_legend(ax, legend, chart.legend_title)
+    if chart.labels:
+        _draw_labels(ax, chart.labels)
+
+
+def _draw_grid(ax: Axes, grid: Grid) -> None:
+    colours = LinearSegmentedColormap.from_list("", list(grid.colours))
+    image = ax.imshow(grid.values, colours, aspect="auto", interpolation="nearest", clim=grid.limits)
+    ax.figure.colorbar(image, ax=ax, label=grid.label, shrink=0.7).outline.set_linewidth(0)
+    columns = grid.columns if len(grid.columns) <= MOST_TICKS else []
+    ax.set_xticks(range(len(columns)), columns, fontsize=8, **_tick_style(columns, 55))
+    ax.set_yticks(range(len(grid.rows)), grid.rows, fontsize=8, parse_math=False)
+    ax.tick_params(length=0)
+    ax.spines[:].set_visible(False)
+    start = -0.5
+    for name, size in grid.groups:
+        ax.text(start + size / 2, 1.01, name, transform=ax.get_xaxis_transform(), ha="center", parse_math=False)
+        if start > 0:
+            ax.axvline(start, color="white", linewidth=2.5)
+        start += size
+
+
+def draw(drawing: Drawing, ax: Axes | None) -> Axes:
+    """Draw on `ax`, or on a new figure of a size that suits."""
+    if ax is None:
+        height = 1.6 + 0.17 * max(len(drawing.rows), 9) if isinstance(drawing, Grid) else 4.4
+        _, ax = plt.subplots(figsize=(6, height), layout="constrained")
+    if isinstance(drawing, Blank):
+        ax.text(0.5, 0.5, drawing.reason, ha="center", va="center", transform=ax.transAxes)
+        ax.set_axis_off()
+    elif isinstance(drawing, Grid):
+        _draw_grid(ax, drawing)
+    else:
+        _draw_chart(ax, drawing)
+    return ax

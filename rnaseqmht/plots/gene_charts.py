@@ -1,0 +1,111 @@
+"""Charts with a point for each gene."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from rnaseqmht.errors import InputError, unknown
+from rnaseqmht.plots.chart import BLUE, GREY, INK, PALETTE, VERMILION, Axis, Blank, Chart, Label, Series
+from rnaseqmht.ranking.result import Ranking
+
+MEAN_COUNT = Axis("Mean count", "log")
+
+Genes = int | str | Sequence[str]
+
+
+def find_genes(ranking: Ranking, genes: Genes) -> np.ndarray:
+    """Positions in the table of the first so many tested genes, or of genes given by id or symbol."""
+    if isinstance(genes, int | np.integer):
+        if genes < 0:
+            raise InputError(f"The number of genes cannot be negative, but it is {genes}.")
+        return np.arange(min(genes, len(ranking.tested)))
+    ids, symbols = ranking.table.index, ranking.table["symbol"]
+    rows = []
+    for name in [genes] if isinstance(genes, str) else genes:
+        matches = np.flatnonzero(ids == name if name in ids else symbols == name)
+        if not matches.size:
+            raise unknown("gene", name, dict.fromkeys([*symbols, *ids]))
+        rows.append(matches[0])
+    return np.array(rows, dtype=int)
+
+
+def _effect_label(ranking: Ranking) -> str:
+    if ranking.effects is not None:
+        return "Strongest log2 fold change"
+    levels = ranking.analysis.levels
+    return "log2 fold change" + (f", {levels[0]} over {levels[1]}" if levels else "")
+
+
+def _by_call(ranking: Ranking, x: pd.Series, y: pd.Series, labels: Genes) -> tuple[list[Series], list[Label]]:
+    """The genes coloured by their call, and labels. A number of labels counts significant genes only."""
+    table = ranking.table
+    shown = (x.notna() & y.notna()).to_numpy()
+    called, up = table["significant"].to_numpy(), (table["log2_fc"] > 0).to_numpy()
+    kinds = [("Not significant", GREY, ~called)]
+    if ranking.effects is None:
+        kinds += [("Lower", BLUE, called & ~up), ("Higher", VERMILION, called & up)]
+    else:
+        kinds += [("Significant", VERMILION, called)]
+    series = [
+        Series(x.to_numpy()[rows], y.to_numpy()[rows], colour, "genes", f"{name} ({rows.size:,})", rows)
+        for name, colour, chosen in kinds
+        if (rows := np.flatnonzero(chosen & shown)).size
+    ]
+    labelled = find_genes(ranking, labels)
+    labelled = labelled[(shown & called if isinstance(labels, int | np.integer) else shown)[labelled]]
+    return series, [Label(str(table["symbol"].iloc[row]), x.iloc[row], y.iloc[row]) for row in labelled]
+
+
+def _wide_axis(label: str, values: pd.Series) -> Axis:
+    """An axis for values of either sign, compressed if a few huge ones would flatten the rest."""
+    reach = values.abs().max()
+    if not reach > 60:
+        return Axis(label)
+    steps = [step * 10**power for power in range(12) for step in ((1, 3) if reach < 1e4 else (1,))][1:]
+    ticks = [tick for tick in (0, *steps, *(-step for step in steps)) if values.min() <= tick <= values.max()]
+    return Axis(label, "asinh", {tick: f"{tick:,}" for tick in ticks})
+
+
+def volcano(ranking: Ranking, labels: Genes = 12) -> Chart:
+    effect, evidence = ranking.table["log2_fc"], ranking.table["log_bf"]
+    evidence_axis = _wide_axis("Evidence (log Bayes factor)", evidence)
+    return Chart(Axis(_effect_label(ranking)), evidence_axis, *_by_call(ranking, effect, evidence, labels))
+
+
+def ma(ranking: Ranking, labels: Genes = 12) -> Chart:
+    mean = ranking.table["mean_count"]
+    series, names = _by_call(ranking, mean.where(mean > 0), ranking.table["log2_fc"], labels)
+    return Chart(MEAN_COUNT, Axis(_effect_label(ranking)), series, names)
+
+
+def w_sequence(ranking: Ranking) -> Chart:
+    tested = ranking.tested
+    rank, w = tested["rank"].to_numpy(float), tested["w"].to_numpy()
+    rows = np.flatnonzero(w > 0)  # ties have no place on a log axis
+    series = [
+        Series(rank[rows], w[rows], GREY, "genes", "W", rows),
+        Series(rank, tested["probability"].to_numpy(), BLUE, "line", "Probability", on_right=True),
+    ]
+    if (called := rank[tested["significant"].to_numpy()]).size:
+        series.append(Series(np.full(2, called.max()), np.array([0, 1]), VERMILION, "link", "Last call", on_right=True))
+    right = Axis("Probability of differential expression", limits=(-0.03, 1.03))
+    left = Axis("W (gap between log Bayes factors)", "log" if rows.size else "linear")
+    return Chart(Axis("Rank", "log"), left, series, right=right)
+
+
+def variance_trend(ranking: Ranking) -> Chart | Blank:
+    spread = np.sqrt(ranking.variances.reindex(ranking.table.index))
+    mean = ranking.table["mean_count"].to_numpy()
+    sources = ["noise"] if "noise" in spread else list(spread.columns)
+    if not sources:
+        return Blank("This model has no variance to estimate.")
+    series = []
+    for name, colour in zip(sources, (GREY, *PALETTE), strict=False):
+        rows = np.flatnonzero((spread[name] > 0) & (mean > 0))
+        legend = "Each gene's noise" if name == "noise" else name
+        series.append(Series(mean[rows], spread[name].to_numpy()[rows], colour, "genes", legend, rows))
+    if "noise_trend" in spread:
+        trend = spread["noise_trend"].set_axis(mean).dropna().sort_index()
+        series.append(Series(trend.index.to_numpy(), trend.to_numpy(), INK, "line", "Trend"))
+    return Chart(MEAN_COUNT, Axis("Standard deviation of log expression", "log"), series)
