@@ -1,0 +1,77 @@
+"""All tested genes, handed out in blocks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+
+from rnaseqmht.evidence.model import Genes
+from rnaseqmht.parallel import Workers
+
+_LEFT_OUT = -60.0  # a count of zero with this offset says nothing about its gene
+_BLOCK_WORK = 1.5e8  # multiplications in a block's Newton steps: about a third of a second, so Ctrl-C is prompt
+
+
+@dataclass(frozen=True)
+class ByGene:
+    """A record whose fields are all arrays with the genes on their last axis."""
+
+    def __getitem__(self, genes: Any) -> Self:
+        return replace(self, **{field.name: getattr(self, field.name)[..., genes] for field in fields(self)})
+
+    @classmethod
+    def join(cls, blocks: list[Self]) -> Self:
+        return cls(**{f.name: np.concatenate([getattr(b, f.name) for b in blocks], axis=-1) for f in fields(cls)})
+
+
+@dataclass(frozen=True)
+class Genome:
+    """Tested genes in an order that depends only on their counts, so that the input's order changes nothing.
+
+    The order is by abundance, which also puts genes that need the same number of Newton steps side by side.
+    """
+
+    counts: np.ndarray  # (samples, all genes of the input), any real type
+    column: np.ndarray  # (genes,) where each tested gene is in `counts`
+    abundance: np.ndarray  # (genes,) ascending
+    sample_offsets: np.ndarray  # (samples,)
+    gene_offsets: np.ndarray | None  # like `counts`; added to the samples' offsets
+    wild: np.ndarray  # (genes,) the sample whose count is left out, or -1
+
+    def __len__(self) -> int:
+        return len(self.column)
+
+    def take(self, genes: np.ndarray) -> Genes:
+        counts = self.counts.take(self.column[genes], axis=1).astype(float, copy=False)
+        offsets = np.repeat(self.sample_offsets[:, None], len(genes), axis=1)
+        if self.gene_offsets is not None:
+            offsets += self.gene_offsets.take(self.column[genes], axis=1)
+        wild = self.wild[genes]
+        left_out = wild[wild >= 0], np.flatnonzero(wild >= 0)
+        counts[left_out], offsets[left_out] = 0.0, _LEFT_OUT
+        return Genes(counts, offsets, self.abundance[genes])
+
+    def spread(self, most: int) -> np.ndarray:
+        """At most this many genes, evenly spread over abundance."""
+        return np.linspace(0, len(self) - 1, min(most, len(self))).round().astype(int)
+
+    def map(
+        self,
+        function: Callable,
+        genes: np.ndarray,
+        *by_gene: ByGene,
+        workers: Workers,
+        work: float,
+        label: str | None = None,
+    ) -> list:
+        """``function(block of genes, *their part of by_gene)`` over `genes`. `work` is the cost of one gene.
+
+        The blocks do not depend on the workers, so neither do the results.
+        """
+        n_blocks = -(-len(genes) // int(np.clip(_BLOCK_WORK / work, 16, 2048)))
+        n_blocks += n_blocks % 2 * (len(genes) > 512)
+        size = 16 * -(-len(genes) // (16 * n_blocks))
+        blocks = [slice(first, first + size) for first in range(0, len(genes), size)]
+        tasks = ((self.take(genes[block]), *(record[block] for record in by_gene)) for block in blocks)
+        return workers.map(function, tasks, len(blocks), label)

@@ -1,0 +1,70 @@
+"""The model of one gene. Both engines read this description.
+
+    y_j ~ Poisson(exp(offset_j + columns_j'coefficients + random terms + e_j)),    e_j ~ N(0, sigma^2 noise_j)
+
+Its variance parameters, theta, are: log sigma^2 (where there is noise), the log variance of each random term, and
+a logit for each AR(1) correlation. Arrays in this package have the genes on their last axis.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rnaseqmht.design.terms import RandomTerm
+
+
+@dataclass(frozen=True)
+class Genes:
+    """The data of some genes, as C-contiguous float64 arrays."""
+
+    counts: np.ndarray  # (samples, genes)
+    offsets: np.ndarray  # (samples, genes)
+    abundance: np.ndarray  # (genes,) log mean normalised count, on which the learnt priors depend
+
+    def __len__(self) -> int:
+        return self.counts.shape[1]
+
+
+@dataclass(frozen=True)
+class Model:
+    """The part of the model that all genes share.
+
+    The coefficients are independent normals. Coefficient i has variance ``variance[i] + scaling[i] @ variances``,
+    where an infinite variance stands for a flat prior of density 1. The last `n_tested` have the effect's variance
+    on top of that under the alternative, and nothing more under the null.
+    """
+
+    columns: np.ndarray  # (samples, coefficients): fixed effects, hidden factors, tested effects
+    variance: np.ndarray  # (coefficients,)
+    scaling: np.ndarray  # (coefficients, n_variances)
+    random: tuple[RandomTerm, ...]
+    noise: np.ndarray | None  # (samples,)
+    n_tested: int = 0
+    negative_rho: bool = False  # whether AR(1) correlations span (-1, 1) rather than (0, 1)
+
+    @cached_property
+    def variance_names(self) -> list[str]:
+        return ["noise"] * (self.noise is not None) + [term.name for term in self.random]
+
+    @property
+    def n_variances(self) -> int:
+        return len(self.variance_names)
+
+    @cached_property
+    def autoregressive(self) -> list[int]:
+        """Which random terms have a correlation, in the order of theta."""
+        return [t for t, term in enumerate(self.random) if term.gap is not None]
+
+    @property
+    def n_parameters(self) -> int:
+        return self.n_variances + len(self.autoregressive)
+
+    def rho(self, logit: Any) -> Any:
+        """An AR(1) correlation from its entry in theta, for arrays and tensors alike.
+
+        Over a gap g, the correlation is |rho|^g, with the sign of rho where g rounds to an odd number.
+        """
+        signed = np.tanh(logit / 2)
+        return signed if self.negative_rho else (1 + signed) / 2

@@ -1,0 +1,145 @@
+"""The prior on the variance parameters that is learnt across genes.
+
+Each parameter is log-F: theta = mode + u, where sigmoid(u + log(left / right)) is Beta(left, right). The density falls
+like exp(left * u) below the mode and exp(-right * u) above it, so it can be skewed and heavy-tailed, yet is
+log-concave. Mode and tails vary smoothly with abundance. Later parameters lean on the noise, since a gene that
+varies much within subjects tends to vary between them too.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy.special import betaln, digamma
+
+from rnaseqmht.evidence.genome import ByGene, Genome
+from rnaseqmht.evidence.laplace import Laplace
+from rnaseqmht.evidence.model import Genes
+from rnaseqmht.evidence.quadrature import Placement, locate, normalised
+from rnaseqmht.parallel import Workers
+
+_KNOTS = np.array([0.01, 0.15, 0.4, 0.7, 0.99])  # quantiles of abundance
+_TAIL_RANGE = np.log([0.7, 20.0])
+_LEARNING_GENES = 3000
+_MAX_ROUNDS = 10
+
+
+@dataclass(frozen=True)
+class GenePriors(ByGene):
+    """The prior of each gene. Every field is (parameters, genes)."""
+
+    mode: np.ndarray
+    left: np.ndarray
+    right: np.ndarray
+    lean: np.ndarray  # the mode moves by this times the noise's distance from its own mode; 0 for the noise
+
+    def logit(self, theta: np.ndarray) -> np.ndarray:
+        """The logit of the Beta variable, (parameters, nodes, genes)."""
+        deviation = theta - self.mode[:, None]
+        return deviation - self.lean[:, None] * deviation[0] + np.log(self.left / self.right)[:, None]
+
+    def log_density(self, theta: np.ndarray) -> np.ndarray:
+        logit = self.logit(theta)
+        terms = self.left[:, None] * logit - (self.left + self.right)[:, None] * np.log1p(np.exp(logit))
+        return terms.sum(axis=0) - betaln(self.left, self.right).sum(axis=0)
+
+
+@dataclass(frozen=True)
+class LearntPrior:
+    knots: np.ndarray  # abundances between which the curves are straight
+    curves: np.ndarray  # (parameters, 3, knots): the mode, log left and log right
+    lean: np.ndarray  # (parameters,)
+
+    def basis(self, abundance: np.ndarray) -> np.ndarray:
+        return np.array([np.interp(abundance, self.knots, unit) for unit in np.eye(len(self.knots))])
+
+    def at(self, abundance: np.ndarray) -> GenePriors:
+        mode, log_left, log_right = (self.curves @ self.basis(abundance)).swapaxes(0, 1)
+        return GenePriors(mode, np.exp(log_left), np.exp(log_right), self.lean[:, None] + 0 * mode)
+
+    def first_placement(self, abundance: np.ndarray) -> Placement:
+        mode = self.at(abundance).mode
+        return Placement(mode, 0.6 * np.eye(len(mode))[:, :, None] * np.ones(len(abundance)))
+
+    def place(self, laplace: Laplace, genes: Genes, start: Placement, effect_variance: float = 0.0) -> Placement:
+        """Find each gene's posterior of theta."""
+        priors = self.at(genes.abundance)
+        return locate(
+            lambda theta, only: (
+                laplace(genes, theta, effect_variance, only).log_likelihood + priors[only].log_density(theta)
+            ),
+            start,
+        )
+
+    def nodes(self, genes: Genes, placement: Placement) -> tuple[np.ndarray, np.ndarray]:
+        """Theta, and log weights that include the prior."""
+        theta, log_weights = placement.nodes()
+        return theta, log_weights + self.at(genes.abundance).log_density(theta)
+
+    def n_nodes(self) -> int:
+        return len(self.first_placement(self.knots[:1]).nodes()[1])
+
+
+def learn_prior(laplace: Laplace, genome: Genome, typical: np.ndarray, workers: Workers) -> LearntPrior:
+    """Maximise the marginal likelihood of a spread of genes, starting from the `typical` variances.
+
+    The steps use the covariance of the genes' scores as the curvature. Unlike EM, this is quick even where each gene
+    says little about a variance.
+    """
+    d, n_knots = laplace.model.n_parameters, len(_KNOTS)
+    start = np.zeros((d, 3, n_knots))
+    start[: len(typical), 0] = np.log(typical)[:, None]
+    start[:, 1:] = np.log(2.5)
+    lean = 0.5 * (np.arange(d) < len(typical)) * (np.arange(d) > 0)
+    prior = LearntPrior(np.quantile(genome.abundance, _KNOTS) + 1e-6 * np.arange(n_knots), start, lean)
+
+    # With few genes the curves stay level, and near their start.
+    steps = np.diff(np.eye(n_knots), axis=0)
+    one = np.kron(np.diag([4.0, 30.0, 30.0]), steps.T @ steps) + np.diag(np.repeat([0.1, 0.5, 0.5], n_knots))
+    penalty = np.kron(np.eye(d), np.pad(one, (0, 1)) + np.diag([0] * len(one) + [10.0]))
+    origin = values = np.c_[start.reshape(d, -1), lean].ravel()
+
+    genes = genome.spread(_LEARNING_GENES)
+    placement = prior.first_placement(genome.abundance[genes])
+    work = laplace.work * 3 * prior.n_nodes()
+    for _ in range(_MAX_ROUNDS):
+        blocks = genome.map(partial(_scores, laplace, prior), genes, placement, workers=workers, work=work)
+        placement, scores = Placement.join([block[0] for block in blocks]), np.hstack([block[1] for block in blocks])
+        gradient = scores.sum(axis=1) - penalty @ (values - origin)
+        # A tail that presses against its bound is held there.
+        bounded = np.tile(np.r_[np.repeat([False, True, True], n_knots), False], d)
+        free = ~(bounded & np.where(gradient > 0, values >= _TAIL_RANGE[1], values <= _TAIL_RANGE[0]))
+        scores -= scores.mean(axis=1, keepdims=True)
+        step = np.zeros_like(values)
+        step[free] = np.linalg.solve((scores @ scores.T + 2 * penalty)[np.ix_(free, free)], gradient[free])
+        by_parameter = step.reshape(d, -1)
+        values = values + (by_parameter / np.maximum(1, np.abs(by_parameter).max(axis=1, keepdims=True))).ravel()
+        values[bounded] = values[bounded].clip(*_TAIL_RANGE)
+        table = values.reshape(d, -1)
+        prior = replace(prior, curves=table[:, :-1].reshape(start.shape), lean=table[:, -1])
+        if gradient @ step < max(1, 0.004 * len(genes)):
+            break
+    return prior
+
+
+def _scores(laplace: Laplace, prior: LearntPrior, genes: Genes, start: Placement) -> tuple[Placement, np.ndarray]:
+    """The new placement, and the derivative of each gene's log marginal likelihood by the prior's values."""
+    placement = prior.place(laplace, genes, start)
+    theta, log_weights = prior.nodes(genes, placement)
+    shares = normalised(laplace(genes, theta).log_likelihood + log_weights)[1]
+    priors = prior.at(genes.abundance)
+    left, right, logit = priors.left, priors.right, priors.logit(theta)
+    odds = np.exp(logit)
+    slope = shares * (left[:, None] - (left + right)[:, None] * odds / (1 + odds))
+    by_logit, softplus = slope.sum(axis=1), (shares * np.log1p(odds)).sum(axis=1)
+    both = digamma(left + right) - softplus
+
+    by_mode = -by_logit
+    by_mode[0] += (priors.lean * by_logit).sum(axis=0)
+    by_left = left * ((shares * logit).sum(axis=1) + both - digamma(left)) + by_logit
+    by_right = right * (both - digamma(right)) - by_logit
+    by_lean = -(slope * (theta[0] - priors.mode[0])).sum(axis=1)
+    by_lean[0] = 0
+    by_curves = np.stack([by_mode, by_left, by_right], axis=1)[:, :, None] * prior.basis(genes.abundance)
+    scores = np.concatenate([by_curves.reshape(len(theta), -1, len(genes)), by_lean[:, None]], axis=1)
+    return placement, scores.reshape(-1, len(genes))

@@ -1,0 +1,74 @@
+"""The result table, from the evidence and the calls."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from rnaseqmht.design.terms import Hypothesis
+from rnaseqmht.evidence.bayes_factors import Evidence
+from rnaseqmht.io.annotation import symbols
+from rnaseqmht.multitest.classify import Calls
+
+_Z_95 = 1.96
+
+
+def effect_columns(evidence: Evidence, calls: Calls) -> dict[str, np.ndarray]:
+    """Summaries of each named effect, as (effects, genes) arrays."""
+    mean, deviation = evidence.mean / np.log(2), evidence.deviation / np.log(2)
+    # Where Benjamini-Hochberg made the calls there is no probability, and the Bayes factor at even odds stands in.
+    present = np.where(np.isnan(calls.probability), 0.5 + np.tanh(evidence.log_bf / 2) / 2, calls.probability)
+    return {
+        "log2_fc": mean,
+        "log2_fc_low": mean - _Z_95 * deviation,
+        "log2_fc_high": mean + _Z_95 * deviation,
+        "lfsr": 1 - present * ndtr(np.abs(mean) / deviation),
+    }
+
+
+def effects_frame(columns: dict[str, np.ndarray], hypothesis: Hypothesis, genes: pd.Index) -> pd.DataFrame | None:
+    if len(hypothesis.effect_names) == 1:
+        return None
+    names = pd.MultiIndex.from_product([hypothesis.effect_names, columns], names=["effect", "statistic"])
+    return pd.DataFrame(np.stack(list(columns.values()), axis=1).reshape(len(names), -1).T, genes, names)
+
+
+def result_table(
+    var: pd.DataFrame,
+    tested: np.ndarray,
+    evidence: Evidence,
+    calls: Calls,
+    effects: dict[str, np.ndarray],
+    mean_count: np.ndarray,
+    status: np.ndarray,
+) -> pd.DataFrame:
+    """Every gene of `var`, best first. `tested` gives the row in `var` of each gene that has evidence."""
+    by_evidence = np.lexsort((-evidence.z, -evidence.log_bf))
+    rest = np.setdiff1d(np.arange(len(var)), tested, assume_unique=True)
+    order = np.r_[tested[by_evidence], rest[np.argsort(-mean_count[rest], kind="stable")]]
+
+    def padded(values: np.ndarray, fill: float = np.nan) -> np.ndarray:
+        return np.r_[values[by_evidence], np.full(len(rest), fill)]
+
+    # Effects of a term can tie exactly, as when a factor has two levels; rounding lets the first win every time.
+    strongest = (np.abs(evidence.mean) / evidence.deviation).round(6).argmax(axis=0), np.arange(len(tested))
+    annotation = var.iloc[order]
+    table = pd.DataFrame(
+        {
+            "rank": np.arange(1, len(var) + 1),
+            "symbol": symbols(annotation).array,
+            "log_bf": padded(evidence.log_bf),
+            "w": padded(calls.w),
+            "probability": padded(calls.probability),
+            "qvalue": padded(calls.qvalue),
+            "significant": padded(calls.significant, False),
+            **{name: padded(values[strongest]) for name, values in effects.items()},
+            "score": padded(np.sign(evidence.mean[strongest]) * evidence.z, 0.0),
+            "pvalue": padded(evidence.pvalue),
+            "mean_count": mean_count[order],
+            "status": status[order],
+        },
+        index=annotation.index,
+    )
+    for name, values in annotation.drop(columns="symbol", errors="ignore").items():
+        table[f"{name}_annotation" if name in table else name] = values.array
+    return table
