@@ -9,7 +9,7 @@ import pandas as pd
 from rnaseqmht.errors import InputError, listing
 from rnaseqmht.io.names import SYMBOL_COLUMNS, names_genes, names_samples, plain_name
 from rnaseqmht.io.sheet import Sheet, typed
-from rnaseqmht.io.tables import Row, Source, read_table, to_numbers
+from rnaseqmht.io.tables import MISSING, Row, Source, read_table, to_numbers
 
 # Columns that may hold numbers and yet are not counts, as `plain_name` spells them.
 _ABOUT_GENES = re.compile(
@@ -147,7 +147,7 @@ def _is_annotation(table: pd.DataFrame, usual: re.Pattern[str]) -> np.ndarray:
     found = np.array([usual.fullmatch(plain_name(name)) is not None for name in table.columns], bool)
     for i in np.flatnonzero([dtype.kind not in "iuf" for dtype in table.dtypes]):
         cells = table.iloc[:, i]
-        cells = cells[~cells.isin(["", "NA", "NaN", "#N/A"])]
+        cells = cells[~cells.isin(MISSING)]
         found[i] |= cells.str.fullmatch(_LIKE_A_NUMBER).mean() < 0.5
     return found
 
@@ -175,7 +175,7 @@ def numbers(table: pd.DataFrame, source: Source) -> pd.DataFrame:
         raise InputError(
             f"In {str(source)!r}, row {table.index[row]!r} of column {table.columns[column]!r} is "
             f"{'empty' if pd.isna(cell) or cell == '' else repr(str(cell))}, which is not a count "
-            f"({(~finite).sum():,} such cells). Below one header row, every count must be a plain number, with no "
+            f"(cells like it: {(~finite).sum():,}). Below one header row, every count must be a plain number, with no "
             "thousands separators and with 0 for no reads."
         )
     return values

@@ -89,6 +89,8 @@ def read_counts(
         counts = _read_tables(files, sheet, tx2gene, strand, genes_in, notes)
         adata, names = _as_anndata(counts, notes), list(counts.values.columns)
     if sheet is not None:
+        if len(sheet.match(names)[1]) < len(sheet.table):  # the files may be told apart by their folders alone
+            names = max(names, list(adata.obs_names), key=lambda spelling: len(sheet.match(spelling)[1]))
         kept, obs = sheet.join(names, notes)
         if len(kept) < adata.n_obs:
             adata = adata[kept].copy()

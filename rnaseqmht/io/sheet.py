@@ -1,16 +1,15 @@
 """The sample sheet, and joining it to the counts by name."""
 
 import re
-from collections import Counter
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 import pandas as pd
 
 from rnaseqmht.errors import InputError, listing, near_matches
 from rnaseqmht.io.names import names_samples, sample_name
-from rnaseqmht.io.tables import Source, read_table, to_numbers
-
-_MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL"]
+from rnaseqmht.io.tables import MISSING, Source, read_table, to_numbers
 
 
 class Sheet:
@@ -108,7 +107,7 @@ def typed(text: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
 
 
 def _typed(column: pd.Series, notes: list[str]) -> pd.Series:
-    column = column.mask(column.isin(_MISSING))
+    column = column.mask(column.isin(MISSING))
     text = column.dropna().astype(str)
     numbers = to_numbers(text)
     # "007" is a name, and so are "1.1" and "1.10".
@@ -119,10 +118,21 @@ def _typed(column: pd.Series, notes: list[str]) -> pd.Series:
             f"The column {column.name!r} of the sample sheet was read as text, not as numbers, because of "
             f"{listing(text[numbers.isna()].unique())}."
         )
-    levels = pd.Series(text.unique(), dtype=object)
-    if len(alike := levels[levels.str.normalize("NFKC").str.casefold().str.rstrip(".").duplicated(keep=False)]):
-        notes.append(f"In the column {column.name!r} of the sample sheet, {listing(alike)} are different levels.")
-    return column.astype("category")
+    return _one_spelling(column, notes).astype("category")
+
+
+def _one_spelling(column: pd.Series, notes: list[str]) -> pd.Series:
+    """Make "Control" and "control." one level, under the commoner spelling; but not "Aa" and "aa", or "A" and "a"."""
+    spellings = defaultdict(list)
+    for level, _ in sorted(Counter(column.dropna()).items(), key=lambda pair: (-pair[1], not pair[0].islower())):
+        spellings[unicodedata.normalize("NFKC", level).casefold().rstrip(".")].append(level)
+    for folded, levels in spellings.items():
+        if len(levels) > 1:
+            apart = re.fullmatch(r".?|(([a-z])/?\2[ ;]?)+", folded)
+            verdict = "are different levels" if apart else f"were read as one level, {levels[0]!r}"
+            notes.append(f"In the column {column.name!r} of the sample sheet, {listing(levels)} {verdict}.")
+            column = column if apart else column.mask(column.isin(levels), levels[0])
+    return column
 
 
 def _all_differ(names: Sequence[str]) -> bool:

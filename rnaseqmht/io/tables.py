@@ -22,6 +22,7 @@ Source = str | os.PathLike[str]
 Row = list[str]
 # What reading a file can raise, if it is damaged or of another kind.
 UNREADABLE = (OSError, EOFError, UnicodeError, BadZipFile, zlib.error, csv.Error, pd.errors.ParserError)
+MISSING = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"]
 _HEAD = 200  # lines that are searched for the header; GEO puts about 80 above it
 
 
@@ -69,7 +70,7 @@ def to_numbers(column: pd.Series) -> pd.Series:
     """A column as numbers, with NaN for a cell that is not plainly one. "12,5" is 12.5, but "1,250" is in doubt."""
     if column.dtype.kind in "iuf":
         return column
-    text = column.astype(str)
+    text = column.astype(str).str.normalize("NFKC")
     with_comma = text[text.str.contains(",", regex=False)]
     thousands = with_comma.str.fullmatch(r"[1-9]\d{0,2}(,\d{3})+")
     if not thousands.all() and not text.str.contains(".", regex=False).any():

@@ -1,0 +1,43 @@
+"""The `rnaseqmht` command, and how its errors are shown."""
+
+from typing import Any
+
+import click
+
+from rnaseqmht import __version__
+from rnaseqmht.cli.check_calibration import check_calibration
+from rnaseqmht.cli.classify import classify
+from rnaseqmht.cli.demo import demo
+from rnaseqmht.cli.rank import rank
+from rnaseqmht.errors import InputError
+
+
+class _Group(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(2)
+        except BrokenPipeError:  # click ends quietly
+            raise
+        except OSError as error:  # such as a full disk
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(
+    cls=_Group,
+    commands=[demo, rank, check_calibration, classify],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(__version__, prog_name="rnaseqmht")
+def main() -> None:
+    """Find differentially expressed genes with mixed models, Bayes factors and a pretrained network.
+
+    \b
+    Examples:
+      rnaseqmht demo
+      rnaseqmht rank counts.tsv --samples samples.csv --design "~ tissue + (1|patient)" \\
+          --contrast tissue tumour normal --out results
+      rnaseqmht classify deseq2.csv --pvalues pvalue --out called.tsv
+    """

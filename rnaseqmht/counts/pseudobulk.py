@@ -1,0 +1,192 @@
+"""Summing single cells into samples, a block at a time."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import anndata
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from rnaseqmht.counts.validate import MAX_ENTRIES, _not_counts
+from rnaseqmht.errors import InputError, unknown
+
+_BLOCK = 131_072  # stored values at a time; larger blocks fall out of the processor's cache
+_PROBED_CELLS = 200
+
+
+def pseudobulk(
+    cells: anndata.AnnData | str | os.PathLike[str],
+    by: str | Sequence[str],
+    *,
+    layer: str | None = None,
+    min_cells: int = 1,
+) -> anndata.AnnData:
+    """Sum the counts of the cells of each sample.
+
+    Parameters
+    ----------
+    cells
+        Cells x genes: dense or sparse, in memory or backed. Given the path of an h5ad file or a zarr store, only one
+        block of counts is in memory at a time, even from a layer (which a backed AnnData loads whole).
+    by
+        The columns of `obs` that together define a sample, such as ``["donor", "condition", "cell_type"]``.
+    layer
+        The layer that holds raw counts, if ``X`` does not.
+    min_cells
+        Leave out samples with fewer cells.
+
+    Returns
+    -------
+    AnnData
+        Samples x genes, dense, with at most 500 million entries. `obs` has every column that is constant within each
+        sample, and ``n_cells``.
+
+    Examples
+    --------
+    >>> import rnaseqmht as mht
+    >>> obs = pd.DataFrame({"donor": ["a", "b", "a"], "age": [30, 41, 30], "umap": [0.1, 0.5, 0.9]}, ["1", "2", "3"])
+    >>> samples = mht.pseudobulk(anndata.AnnData(np.array([[1, 0], [2, 2], [4, 1]]), obs=obs), by="donor")
+    >>> samples.X.tolist(), list(samples.obs.columns)
+    ([[5, 1], [2, 2]], ['donor', 'age', 'n_cells'])
+    """
+    by = [by] if isinstance(by, str) else list(dict.fromkeys(by))
+    with _opened(cells) as (obs, var, matrices):
+        sample_of = _samples_of_cells(obs, by)
+        samples = _describe(obs, sample_of, by)
+        kept = (samples["n_cells"] >= min_cells).to_numpy()
+        if not kept.any():
+            raise InputError(f"No sample has {min_cells} cells; the most is {samples['n_cells'].max()}. Ask for fewer.")
+        if len(samples) * len(var) > MAX_ENTRIES:
+            raise InputError(
+                f"by={by} makes {len(samples):,} samples of {len(var):,} genes, past the limit of {MAX_ENTRIES:,} "
+                "counts. Leave out a column that differs from cell to cell."
+            )
+        sums = _sum_by_sample(_raw_counts(matrices, layer), sample_of, len(samples))
+    sums = sums if kept.all() else sums[kept]
+    result = anndata.AnnData(sums if (sums % 1).any() else sums.astype(np.int64), obs=samples[kept], var=var.copy())
+    notes = [f"{len(obs):,} cells were summed into {len(samples):,} samples by {', '.join(by)}."]
+    if not kept.all():
+        notes.append(f"Left out {(~kept).sum():,} samples with fewer than {min_cells} cells.")
+    result.uns["rnaseqmht_read"] = notes
+    return result
+
+
+@contextmanager
+def _opened(cells: Any) -> Iterator[tuple[pd.DataFrame, pd.DataFrame, Mapping[str | None, Any]]]:
+    """obs, var, and X (under None) and the layers, each still on disk if it was."""
+    if isinstance(cells, anndata.AnnData):
+        yield cells.obs, cells.var, {**cells.layers, None: cells.X}
+        return
+    if not isinstance(cells, str | os.PathLike):
+        raise InputError(f"Expected an AnnData of cells by genes, or the path of one, not {type(cells).__name__}.")
+    import h5py
+    import zarr
+
+    path = Path(cells).expanduser()
+    try:
+        file = zarr.open_group(path, mode="r") if path.is_dir() else h5py.File(path)
+        obs, var = anndata.io.read_elem(file["obs"]), anndata.io.read_elem(file["var"])
+    except (OSError, KeyError, ValueError) as error:
+        raise InputError(f"Cannot read {str(path)!r} as an h5ad file or a zarr store: {error}.") from error
+    stored = {name: file["layers"][name] for name in file.get("layers", ())} | {None: file.get("X")}
+    try:
+        yield obs, var, {name: _on_disk(element) for name, element in stored.items()}
+    finally:
+        if isinstance(file, h5py.File):
+            file.close()
+
+
+def _on_disk(element: Any) -> Any:
+    return element if element is None or hasattr(element, "shape") else anndata.io.sparse_dataset(element)
+
+
+def _samples_of_cells(obs: pd.DataFrame, by: list[str]) -> np.ndarray:
+    if not by or not len(obs):
+        raise InputError('pseudobulk needs cells, and the columns that define a sample: by=["donor", "condition"].')
+    for column in by:
+        if column not in obs:
+            raise unknown("column of obs", column, obs.columns)
+        if missing := obs[column].isna().sum():
+            raise InputError(
+                f"{missing:,} cells have no {column}. Label them, or leave them out: "
+                f"cells[cells.obs[{column!r}].notna()]."
+            )
+    return obs[by].reset_index(drop=True).groupby(by, observed=True).ngroup().to_numpy(np.intp)
+
+
+def _describe(obs: pd.DataFrame, sample_of: np.ndarray, by: list[str]) -> pd.DataFrame:
+    n_cells = np.bincount(sample_of)
+    one_cell = np.empty(len(n_cells), np.intp)
+    one_cell[sample_of] = np.arange(len(obs))
+
+    def is_constant(column: pd.Series) -> bool:
+        values = column.to_numpy() if column.dtype in (float, "float32", int) else pd.factorize(column)[0]
+        return np.array_equal(values, values[one_cell][sample_of], equal_nan=True)
+
+    samples = obs.iloc[one_cell][[name for name in obs if name in by or is_constant(obs[name])]].copy()
+    for name in samples.select_dtypes("category"):
+        samples[name] = samples[name].cat.remove_unused_categories()
+    names = pd.Index(["_".join(map(str, labels)) for labels in zip(*(samples[name] for name in by), strict=True)])
+    return samples.assign(n_cells=n_cells).set_axis(anndata.utils.make_index_unique(names))
+
+
+def _raw_counts(matrices: Mapping[str | None, Any], layer: str | None) -> Any:
+    """The chosen matrix, if it holds counts. Sums of normalised values could no longer be told from counts."""
+    if layer not in matrices:
+        raise unknown("layer", layer, filter(None, matrices))
+    if problem := _problem(matrices[layer]):
+        usable = [f"layer={name!r}" for name in matrices if name != layer and not _problem(matrices[name])]
+        cure = " or ".join(usable) or "the cells as they were before normalisation, such as cells.raw.to_adata()"
+        raise InputError(f"{'X' if layer is None else f'Layer {layer!r}'} {problem}. To sum raw counts, pass {cure}.")
+    return matrices[layer]
+
+
+def _problem(matrix: Any) -> str | None:
+    if matrix is None or not matrix.shape[1]:
+        return "is empty"
+    if getattr(matrix, "format", None) not in ("csr", "csc"):
+        return _not_counts(np.asarray(matrix[:_PROBED_CELLS]))
+    if matrix.format == "csr" or sparse.issparse(matrix):
+        return _not_counts(matrix[:_PROBED_CELLS].toarray())
+    # On disk and stored by gene, where a slice of cells would load them all.
+    probe = np.zeros((min(_PROBED_CELLS, matrix.shape[0]), matrix.shape[1]))
+    for genes, lengths, cells, values in _stored(matrix):
+        first = cells < len(probe)
+        probe[cells[first], np.repeat(genes, lengths)[first]] = values[first]
+    return _not_counts(probe)
+
+
+def _stored(matrix: Any) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
+    """Blocks of a CSR or CSC matrix: some rows (or columns), their lengths, their indices and their values."""
+    arrays = vars(matrix) if sparse.issparse(matrix) else matrix.group
+    indptr, indices, data = arrays["indptr"][:], arrays["indices"], arrays["data"]
+    # Every read from zarr has a large fixed cost, and inflates whole chunks.
+    block = _BLOCK * (32 if type(data).__module__.startswith("zarr") else 1)
+    starts = np.unique(indptr[:-1] // block, return_index=True)[1].tolist()
+    for start, stop in pairwise([*starts, len(indptr) - 1]):
+        part = slice(int(indptr[start]), int(indptr[stop]))
+        yield np.arange(start, stop), np.diff(indptr[start : stop + 1]), indices[part], data[part]
+
+
+def _sum_by_sample(matrix: Any, sample_of: np.ndarray, n_samples: int) -> np.ndarray:
+    """Sums in float64, since float32 stops counting at 17 million."""
+    n_cells, n_genes = matrix.shape
+    sums = np.zeros((n_samples, n_genes))
+    if getattr(matrix, "format", None) not in ("csr", "csc"):
+        step = max(32 * _BLOCK // n_genes, 1)
+        for start in range(0, n_cells, step):
+            present, row = np.unique(sample_of[start : start + step], return_inverse=True)
+            members = sparse.csr_array((np.ones(len(row)), (row, np.arange(len(row)))))
+            sums[present] += members @ np.asarray(matrix[start : start + step])
+        return sums
+    row_start = sample_of * n_genes
+    for major, lengths, minor, values in _stored(matrix):
+        place = np.repeat(row_start[major] if matrix.format == "csr" else major, lengths)
+        place += minor if matrix.format == "csr" else row_start[minor]
+        np.add.at(sums.ravel(), place, values.astype(float))
+    return sums

@@ -1,0 +1,99 @@
+import pandas as pd
+import pytest
+
+import rnaseqmht as mht
+
+
+@pytest.fixture
+def read(write):
+    """Read a sheet against one gene, whose counts are 1, 2, 3... in the given samples."""
+
+    def read(sheet, samples=("ctl_1", "ctl_2", "trt_1")):
+        counts = write("counts.csv", f"gene,{','.join(samples)}\ng,{','.join(map(str, range(1, len(samples) + 1)))}\n")
+        return mht.read_counts(counts, write("sheet.csv", sheet) if isinstance(sheet, str) else sheet)
+
+    return read
+
+
+def notes(adata):
+    return " ".join(adata.uns["rnaseqmht_read"])
+
+
+def test_samples_are_joined_by_name_from_any_column(read):
+    adata = read("dose,animal\n30,trt_1\n10,ctl_1\n20,ctl_2\n")
+    assert adata.obs["dose"].to_dict() == {"ctl_1": 10, "ctl_2": 20, "trt_1": 30}
+
+
+def test_samples_that_the_sheet_lacks_are_left_out_and_named(read):
+    adata = read("sample,x\ntrt_1,a\nctl_1,b\n")
+    assert adata.to_df()["g"].to_dict() == {"ctl_1": 1, "trt_1": 3} and "'ctl_2'" in notes(adata)
+
+
+@pytest.mark.parametrize(
+    ("in_counts", "in_sheet"),
+    [
+        (["X1.a", "X2.a"], ["1-a", "2-a"]),
+        (["bam/WT.bam", "bam/KO.bam"], ["WT", "KO"]),
+        (["S1_L001_trimmed", "S10_L001_trimmed"], ["S1", "S10"]),
+        (["007", "7"], ["007", "7"]),
+        (["NA", "1e5"], ["NA", "1e5"]),
+    ],
+)
+def test_names_as_programs_change_them(in_counts, in_sheet, read):
+    adata = read(f"sample,n\n{in_sheet[1]},2\n{in_sheet[0]},1\n", in_counts)
+    assert list(adata.obs_names) == in_sheet and list(adata.obs["n"]) == list(adata.X[:, 0]) == [1, 2]
+
+
+def test_a_sheet_may_name_the_files(read):
+    adata = read("file,sample\nrun/y.bam,B\nrun/x.bam,A\n", ["x.bam", "y.bam"])
+    assert adata.to_df()["g"].to_dict() == {"A": 1, "B": 2}
+
+
+@pytest.mark.parametrize(
+    ("sheet", "samples", "message"),
+    [
+        ("sample,x\nctl_1,a\nclt_2,a\n", ["ctl_1", "ctl_2"], r"'clt_2' \(did you mean 'ctl_2'"),
+        ("sample,x\na,1\nb,2\n", ["a", "b_old"], "have no counts: 'b'"),
+        ("sample,x\na,u\nb,v\n", ["a_L1", "a_L2", "b_L1"], "have no counts: 'a'"),
+        ("sample,x\nCD4+,u\nz,v\n", ["CD4-", "z"], r"have no counts: 'CD4\+'"),
+        ("sample,x\na,u\nb,v\nb,w\n", ["a", "b"], "lists 'b' more than once"),
+        ("sample,x,x\na,1,2\n", ["a"], "more than one column named 'x'"),
+        ("well,order\n1,2\n2,1\n", ["1", "2"], "in different orders"),
+        (",sample\n1,B\n2,A\n", ["1", "2"], "have no counts"),
+        (pd.DataFrame({"group": ["u", "v"]}), ["0", "1"], "joined by name"),
+    ],
+)
+def test_no_sample_is_matched_by_a_guess(sheet, samples, message, read):
+    with pytest.raises(mht.InputError, match=message):
+        read(sheet, samples)
+
+
+def test_columns_are_numbers_only_where_nothing_is_lost(read):
+    adata = read(
+        "sample;rin;patient;clone;drug;age\nctl_1;7,5;01;1.1;None;40\nctl_2;NA;02;1.10;NA;ca. 50\ntrt_1;9;01;2;x;61\n"
+    )
+    assert adata.obs.astype(object).where(adata.obs.notna(), None).to_dict("list") == {
+        "rin": [7.5, None, 9],
+        "patient": ["01", "02", "01"],
+        "clone": ["1.1", "1.10", "2"],
+        "drug": ["None", None, "x"],
+        "age": ["40", "ca. 50", "61"],
+    }
+    assert "'age' of the sample sheet was read as text, not as numbers, because of 'ca. 50'" in notes(adata)
+
+
+def test_a_slip_of_case_is_one_level_but_genotypes_are_not(read):
+    adata = read("sample,group,genotype\nctl_1,Control,Aa\nctl_2,control ,aa\ntrt_1,treated,AA\n")
+    assert adata.obs.to_dict("list") == {"group": ["control", "control", "treated"], "genotype": ["Aa", "aa", "AA"]}
+    assert "'control', 'Control' were read as one level" in notes(adata)
+
+
+def test_a_data_frame_keeps_its_types_and_is_not_changed(read):
+    sheet = pd.DataFrame({"stage": pd.Categorical(["late", "early"], ["late", "early"], True)}, ["trt_1", "ctl_1"])
+    before = sheet.copy()
+    assert read(sheet).obs["stage"].dtype == sheet["stage"].dtype and sheet.equals(before)
+
+
+def test_a_real_geo_table_finds_its_shortened_names(formats, experiment, shared):
+    adata = mht.read_counts(formats / "geo" / "*.txt.gz", shared / "data" / "mammary" / "samples.tsv")
+    assert (adata.X == experiment("mammary")[adata.obs_names, adata.var_names].X).all() and adata.shape == (12, 300)
