@@ -34,12 +34,12 @@ def accuracy(network: PaperNetwork, seed: int) -> float:
     return float(np.mean((network.probabilities(tests) > 0.5) == truth))
 
 
-def train_paper_network(reads: str, seed: int = 0, epochs: int = 30) -> tuple[PaperNetwork, pd.DataFrame]:
+def train_paper_network(reads: str, seed: int = 0) -> tuple[PaperNetwork, pd.DataFrame]:
     """A newly trained network, and its loss and accuracy by epoch."""
     with seeded(seed):
         network = PaperNetwork(reads)
     tests, truth = training_tests(reads, seed)
-    return network, descend(network, Examples(network.windows(tests), truth), epochs=epochs, seed=seed)
+    return network, descend(network, Examples(network.windows(tests), truth), epochs=30, seed=seed)
 
 
 @click.command(help=__doc__)
