@@ -1,5 +1,6 @@
 """The `rnaseqmht` command, and how its errors are shown."""
 
+import warnings
 from typing import Any
 
 import click
@@ -15,7 +16,9 @@ from rnaseqmht.errors import InputError
 class _Group(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: click.echo(f"Warning: {message}", err=True)
+                return super().invoke(ctx)
         except InputError as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(2)

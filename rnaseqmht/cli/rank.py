@@ -43,7 +43,7 @@ def rank(design: str, out: Path, overwrite: bool, check_calibration: bool, **opt
     arguments, by = analysis_arguments(options), options["by"]
     if (checking := shared.given(options, "repeats", "seed")) and not check_calibration:
         raise click.UsageError("--repeats and --seed need --check-calibration.")
-    genes = {"genes": gene_list(options["genes"])} if options["genes"] else {}
+    genes = gene_list(options["genes"]) if options["genes"] else None
 
     def check(folders: list[Path]) -> None:
         check_writable((folder / name for folder in folders for name in RESULTS), overwrite, input_files(options))
@@ -52,14 +52,14 @@ def rank(design: str, out: Path, overwrite: bool, check_calibration: bool, **opt
     adata = read_experiment(options)
     if by is None:
         folders = {"": out}
-        rankings = {"": mht.rank_genes(adata, design, **arguments, **genes)}
+        rankings = {"": mht.rank_genes(adata, design, genes=genes, **arguments)}
     else:
         if by not in adata.obs:
             raise unknown("column", by, adata.obs.columns)
         levels = adata.obs[by].dropna().astype(str).unique()
         folders = {level: out / name for level, name in folder_names(levels).items()}
         check(list(folders.values()))
-        rankings = mht.rank_genes(adata, design, by=by, **arguments, **genes)
+        rankings = mht.rank_genes(adata, design, by=by, genes=genes, **arguments)
     for level, ranking in rankings.items():
         samples = adata if by is None else adata[adata.obs[by].astype(str) == level].copy()
         click.echo(f"{by}: {level}\n{ranking}\n" if by else f"{ranking}\n")

@@ -89,7 +89,7 @@ def _opened(cells: Any) -> Iterator[tuple[pd.DataFrame, pd.DataFrame, Mapping[st
 
     path = Path(cells).expanduser()
     try:
-        file = zarr.open_group(path, mode="r") if path.is_dir() else h5py.File(path)
+        file: Any = zarr.open_group(path, mode="r") if path.is_dir() else h5py.File(path)
         obs, var = anndata.io.read_elem(file["obs"]), anndata.io.read_elem(file["var"])
     except (OSError, KeyError, ValueError) as error:
         raise InputError(f"Cannot read {str(path)!r} as an h5ad file or a zarr store: {error}.") from error

@@ -45,7 +45,7 @@ def test_every_storage_gives_the_same_sums(kind, place, tmp_path, monkeypatch):
     elif place in ("backed", "h5ad"):
         cells.write_h5ad(source := tmp_path / "cells.h5ad")
         source = anndata.read_h5ad(source, backed="r") if place == "backed" else source
-    assert (mht.pseudobulk(source, BY).X == expected(cells)).all()
+    assert (expected(cells) == mht.pseudobulk(source, BY).X).all()
 
 
 @given(st.integers(1, 80), st.integers(0, 99))
@@ -93,7 +93,7 @@ def test_logged_cells_are_refused_and_the_layer_is_named(kind, tmp_path):
     for source in (cells, path):
         with pytest.raises(mht.InputError, match=r"log-transformed.*layer='counts'"):
             mht.pseudobulk(source, BY)
-        assert (mht.pseudobulk(source, BY, layer="counts").X == right).all()
+        assert (right == mht.pseudobulk(source, BY, layer="counts").X).all()
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ SPELLINGS = {
     "R write.table": '"a" "b"\n"NA" 10 1200\n"007" 0 3\n"1e5" 7 0\n',
     "R write.csv": '"","a","b"\n"NA",10,1.2e+03\n"007",0,3\n"1e5",7,0\n',
     "row numbers": ",gene,a,b\n0,NA,10,1200\n1,007,0,3\n2,1e5,7,0\n",
-    "title and total": "Counts, run 3\n\n|gene|a|b|Total\n|NA|10|1200|1210\n|007|0|3|3\n|1e5|7|0|7\n|Total|17|1203|1220",
+    "title and total": "Run 3, 5\n\n|gene|a|b|Total\n|NA|10|1200|1210\n|007|0|3|3\n|1e5|7|0|7\n|Total|17|1203|1220",
     "ids last": "a,b,gene_id\n10,1200,NA\n0,3,007\n7,0,1e5\n",
     "commented header": "# made today\n#gene|a|b\nNA|10|1200\n007|0|3\n1e5|7|0\n",
     "genes in columns": "sample,tissue,age,NA,007,1e5\na,liver,61,10,0,7\nb,lung,45,1200,3,0\n",
@@ -41,7 +41,7 @@ SPELLINGS = {
 
 def assert_is_counts(adata):
     assert list(adata.var_names) == list(COUNTS.index) and list(adata.obs_names) == ["a", "b"]
-    assert adata.X.dtype == np.int64 and (adata.X == COUNTS.T.to_numpy()).all()
+    assert adata.X.dtype == np.int64 and (COUNTS.T.to_numpy() == adata.X).all()
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
