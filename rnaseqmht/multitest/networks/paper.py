@@ -45,11 +45,15 @@ class PaperNetwork(Network):
         return self.dense(self.second(self.first(windows[:, None])))[:, 0]
 
     def windows(self, tests: Tests) -> np.ndarray:
-        """The window of each test (tests x 10), as a view. Before the first test lies no evidence: W = 0, p = 1."""
+        """The window of each test (tests x 10), as a view.
+
+        The first nine windows are padded. For W the padding is -1, which no step can be: with zeros, the weakest
+        test (W = 1 by convention) would look like one that stands far above all others, and teach the opposite label.
+        """
         if self.configuration["reads"] == "w":
             w = steps(tests.log_bf)
             # The paper does not mention scaling, but unscaled W calls most genes where its tables call a few.
-            values, before = w / w.max(), 0.0
+            values, before = w / w.max(), -1.0
         elif tests.pvalues is None:
             raise InputError("This network was trained on ordered p-values. Pass pvalues=.")
         else:
