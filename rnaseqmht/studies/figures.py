@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from rnaseqmht.studies.study import Tables
 
@@ -29,9 +30,10 @@ def lines(
         chosen = {name: value for name, value in ((rows, down[i]), (columns, across[j])) if name is not None}
         here = table[(table[list(chosen)] == list(chosen.values())).all(axis=1)]
         for name, line in here.groupby(by, sort=False):
-            panel.errorbar(line[x], line[y], line.get(f"{y}_margin"), color=colours[name], label=name, elinewidth=0.5)
+            panel.errorbar(line[x], line[y], line.get(f"{y}_margin"), color=colours[name], elinewidth=0.5)
         panel.set_title(", ".join(f"{name} = {value}" for name, value in chosen.items()), fontsize="medium")
-    figure.legend(*panels[0, 0].get_legend_handles_labels(), title=by, loc="outside right center", frameon=False)
+    keys = [Line2D([], [], color=colour, label=name) for name, colour in colours.items()]
+    figure.legend(handles=keys, title=by, loc="outside right center", frameon=False)
     figure.supxlabel(x.replace("_", " "), fontsize="medium")
     figure.supylabel(y.replace("_", " "), fontsize="medium")
     return figure

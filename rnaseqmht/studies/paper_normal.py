@@ -13,7 +13,7 @@ from rnaseqmht.studies.figures import lines
 from rnaseqmht.studies.study import Run, Study, Tables, grid, stack
 
 PUBLISHED = ("uncorrected", "bh", "paper", "paper_pvalues")
-_SDS = list(product((1, 2, 3), repeat=2))  # of the alternatives, in x and y
+_SDS = list(product((1, 2, 3), (1, 2, 3)))  # of the alternatives, in x and y
 
 
 def _results(run: Run, rng: np.random.Generator, scenario: dict[str, Any], repeats: int) -> pd.DataFrame:
