@@ -4,6 +4,7 @@ import anndata
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from scipy.interpolate import CubicSpline
 from scipy.stats import chi2, nbinom
 
 from rnaseqmht.ranking.fit import fit
@@ -12,7 +13,7 @@ from rnaseqmht.studies.compare import Problems, answers, average, by_problem
 from rnaseqmht.studies.figures import lines
 from rnaseqmht.studies.study import Run, Study, Tables, grid, stack
 
-_SIZES = np.geomspace(1e-2, 1e5, 71)  # of the negative binomial; the largest is all but Poisson
+_SIZES = np.geomspace(1e-2, 1e5, 41)  # of the negative binomial; the largest is all but Poisson
 
 
 def negative_binomial_pvalues(counts: np.ndarray, group: np.ndarray) -> np.ndarray:
@@ -21,11 +22,12 @@ def negative_binomial_pvalues(counts: np.ndarray, group: np.ndarray) -> np.ndarr
     Whatever the dispersion, the fitted means are the sample means, so each model maximises over dispersion alone.
     """
     grouped = np.where(group[:, None], counts[group].mean(axis=0), counts[~group].mean(axis=0))
-    null, alternative = (
-        np.max([nbinom.logpmf(counts, size, size / (size + mean)).sum(axis=0) for size in _SIZES], axis=0)
-        for mean in (counts.mean(axis=0), grouped)
-    )
-    return chi2.sf(2 * (alternative - null), 1)
+    return chi2.sf(2 * (_best_log_likelihood(counts, grouped) - _best_log_likelihood(counts, counts.mean(axis=0))), 1)
+
+
+def _best_log_likelihood(counts: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    on_grid = [nbinom.logpmf(counts, size, size / (size + mean)).sum(axis=0) for size in _SIZES]
+    return CubicSpline(np.arange(len(_SIZES)), on_grid)(np.arange(0, len(_SIZES) - 1, 0.05)).max(axis=0)
 
 
 def _results(run: Run, adata: anndata.AnnData) -> pd.DataFrame:

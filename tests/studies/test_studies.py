@@ -68,7 +68,7 @@ def test_the_negative_binomial_test_matches_statsmodels():
     counts = np.random.default_rng(0).negative_binomial(2, np.where(group, 0.1, 0.15)[:, None], (20, 3))
     design = np.column_stack([np.ones(20), group])
     expected = [NegativeBinomial(gene, design).fit(disp=False).llr_pvalue for gene in counts.T]
-    np.testing.assert_allclose(paper_poisson.negative_binomial_pvalues(counts, group), expected, rtol=0.05)
+    np.testing.assert_allclose(paper_poisson.negative_binomial_pvalues(counts, group), expected, rtol=0.005)
 
 
 def test_the_papers_network_is_sure_of_ttn(originals):
