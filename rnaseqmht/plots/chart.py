@@ -14,6 +14,7 @@ DIVERGING = ("#2166AC", "#92C5DE", "#F7F7F7", "#F4A582", "#B2182B")
 SEQUENTIAL = ("#F7FBFF", "#9ECAE1", "#3182BD", "#08306B")
 
 ASINH_WIDTH = 5.0  # an "asinh" axis is linear up to about here and logarithmic beyond
+WIDE_DECADES = 4.5  # a longer log axis is marked in powers of ten, since numbers written out would collide
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,12 @@ class Series:
     x: np.ndarray
     y: np.ndarray
     colour: str
-    kind: Literal["genes", "samples", "line", "link"]  # small points, large points, a curve, a thin line
+    kind: Literal["genes", "samples", "line", "link"]  # two kinds of points, a curve, a thin line
     legend: str | None = None
     rows: np.ndarray | None = None  # each point's position in ranking.table or ranking.samples
     shape: str = "circle"
     on_right: bool = False  # read against the axis on the right
+    size: float = 3.0  # the diameter of a point, in printer's points
 
 
 @dataclass(frozen=True)

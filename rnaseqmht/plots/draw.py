@@ -9,23 +9,29 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator
 
-from rnaseqmht.plots.chart import ASINH_WIDTH, INK, Axis, Blank, Chart, Drawing, Grid, Label
+from rnaseqmht.plots.chart import ASINH_WIDTH, INK, WIDE_DECADES, Axis, Blank, Chart, Drawing, Grid, Label
 from rnaseqmht.plots.labels import place_labels
 
 MARKERS = {"circle": "o", "square": "s", "triangle-up": "^", "diamond": "D"}
 STYLES: dict[str, dict[str, Any]] = {
-    "genes": {"linestyle": "", "markersize": 3, "markeredgewidth": 0, "alpha": 0.7, "rasterized": True},
-    "samples": {"linestyle": "", "markersize": 7, "markeredgewidth": 0.6, "markeredgecolor": "white"},
+    "genes": {"linestyle": "", "markeredgewidth": 0, "alpha": 0.7, "rasterized": True},
+    "samples": {"linestyle": "", "markeredgewidth": 0.6, "markeredgecolor": "white"},
     "line": {"linewidth": 1.8, "marker": ""},
     "link": {"linewidth": 1, "marker": ""},
 }
 MOST_TICKS = 40
+AXIS_CHARACTERS = 55  # about as many fit along an axis
 
 
-def _tick_style(names: Sequence[str], room: int) -> dict[str, Any]:
-    """Slanted text if the names need more than `room` characters side by side."""
-    crowded = len(names) * (max(map(len, names), default=0) + 1) > room
-    return {"parse_math": False} | ({"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {})
+def _tick_style(names: Sequence[str]) -> dict[str, Any]:
+    """Slanted text if the names do not fit side by side."""
+    crowded = len(names) * (max(map(len, names), default=0) + 1) > AXIS_CHARACTERS
+    slant = (
+        {"rotation": 90, "fontsize": 6}
+        if len(names) > 16
+        else {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    )
+    return {"parse_math": False} | (slant if crowded else {})
 
 
 def _set_axis(ax: Axes, side: Literal["x", "y"], axis: Axis) -> None:
@@ -37,13 +43,13 @@ def _set_axis(ax: Axes, side: Literal["x", "y"], axis: Axis) -> None:
         ruler.set_minor_locator(NullLocator())
     elif axis.scale == "log":
         set_scale("log")
-        low, high = ruler.get_data_interval()
-        ruler.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+    if axis.scale == "log" and (decades := np.ptp(np.log10(ruler.get_data_interval()))) < WIDE_DECADES:
+        ruler.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 2.5 else (1,)))
         ruler.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}" if value >= 100 else f"{value:g}"))
         ruler.set_minor_formatter(NullFormatter())
     if axis.ticks is not None:
         names = list(axis.ticks.values())
-        ruler.set_ticks(list(axis.ticks), names, **(_tick_style(names, 55) if side == "x" else {"parse_math": False}))
+        ruler.set_ticks(list(axis.ticks), names, **(_tick_style(names) if side == "x" else {"parse_math": False}))
     if axis.limits is not None:
         ax.set(**{f"{side}lim": axis.limits})
 
@@ -71,7 +77,7 @@ def _draw_legend(ax: Axes, entries: dict[Any, str], title: str) -> None:
     if title:
         style |= {"title": title, "loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": 1 + len(entries) // 17}
     else:
-        style |= {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 3, "markerscale": 2, "borderaxespad": 0}
+        style |= {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 3, "markerscale": 1.5, "borderaxespad": 0}
     legend = ax.legend(list(entries), list(entries.values()), columnspacing=1, **style)
     plt.setp([legend.get_title(), *legend.get_texts()], parse_math=False)
 
@@ -81,7 +87,7 @@ def _draw_chart(ax: Axes, chart: Chart) -> None:
     legend = {}
     for series in chart.series:
         style: dict[str, Any] = {"color": series.colour, "marker": MARKERS[series.shape]} | STYLES[series.kind]
-        (line,) = (right if series.on_right else ax).plot(series.x, series.y, **style)
+        (line,) = (right if series.on_right else ax).plot(series.x, series.y, markersize=series.size, **style)
         if series.legend is not None:
             legend[line] = series.legend
     _set_axis(ax, "x", chart.x)
@@ -102,9 +108,9 @@ def _draw_grid(ax: Axes, grid: Grid) -> None:
     image = ax.imshow(grid.values, colours, aspect="auto", interpolation="nearest", clim=grid.limits)
     ax.figure.colorbar(image, ax=ax, label=grid.label, shrink=0.7).outline.set_linewidth(0)
     columns = grid.columns if len(grid.columns) <= MOST_TICKS else []
-    ax.set_xticks(range(len(columns)), columns, fontsize=8, **_tick_style(columns, 55))
-    ax.set_yticks(range(len(grid.rows)), grid.rows, fontsize=8, parse_math=False)
-    ax.tick_params(length=0)
+    ax.tick_params(length=0, labelsize=8)
+    ax.set_xticks(range(len(columns)), columns, **_tick_style(columns))
+    ax.set_yticks(range(len(grid.rows)), grid.rows, parse_math=False)
     ax.spines[:].set_visible(False)
     start = -0.5
     for name, size in grid.groups:

@@ -10,6 +10,7 @@ from rnaseqmht.plots.chart import BLUE, GREY, INK, PALETTE, VERMILION, Axis, Bla
 from rnaseqmht.ranking.result import Ranking
 
 MEAN_COUNT = Axis("Mean count", "log")
+FEW_CALLS = 200  # so few are drawn larger
 
 Genes = int | str | Sequence[str]
 
@@ -47,13 +48,15 @@ def _by_call(ranking: Ranking, x: pd.Series, y: pd.Series, labels: Genes) -> tup
         kinds += [("Lower", BLUE, called & ~up), ("Higher", VERMILION, called & up)]
     else:
         kinds += [("Significant", VERMILION, called)]
-    series = [
-        Series(x.to_numpy()[rows], y.to_numpy()[rows], colour, "genes", f"{name} ({rows.size:,})", rows)
-        for name, colour, chosen in kinds
-        if (rows := np.flatnonzero(chosen & shown)).size
-    ]
-    labelled = find_genes(ranking, labels)
-    labelled = labelled[(shown & called if isinstance(labels, int | np.integer) else shown)[labelled]]
+    series = []
+    for name, colour, chosen in kinds:
+        if (rows := np.flatnonzero(chosen & shown)).size:
+            legend, size = f"{name} ({rows.size:,})", 5 if colour != GREY and called.sum() < FEW_CALLS else 3
+            series.append(Series(x.to_numpy()[rows], y.to_numpy()[rows], colour, "genes", legend, rows, size=size))
+    named = find_genes(ranking, labels)
+    labelled = (
+        np.flatnonzero(shown & called)[: len(named)] if isinstance(labels, int | np.integer) else named[shown[named]]
+    )
     return series, [Label(str(table["symbol"].iloc[row]), x.iloc[row], y.iloc[row]) for row in labelled]
 
 
@@ -83,14 +86,14 @@ def w_sequence(ranking: Ranking) -> Chart:
     tested = ranking.tested
     rank, w = tested["rank"].to_numpy(float), tested["w"].to_numpy()
     rows = np.flatnonzero(w > 0)  # ties have no place on a log axis
-    series = [
-        Series(rank[rows], w[rows], GREY, "genes", "W", rows),
-        Series(rank, tested["probability"].to_numpy(), BLUE, "line", "Probability", on_right=True),
-    ]
+    series = [Series(rank[rows], w[rows], GREY, "genes", "W", rows)]
+    left = Axis("W (gap between log Bayes factors)", "log" if rows.size else "linear")
+    if tested["probability"].isna().all():  # the calls were not a network's
+        return Chart(Axis("Rank", "log"), left, series)
+    series.append(Series(rank, tested["probability"].to_numpy(), BLUE, "line", "Probability", on_right=True))
     if (called := rank[tested["significant"].to_numpy()]).size:
         series.append(Series(np.full(2, called.max()), np.array([0, 1]), VERMILION, "link", "Last call", on_right=True))
     right = Axis("Probability of differential expression", limits=(-0.03, 1.03))
-    left = Axis("W (gap between log Bayes factors)", "log" if rows.size else "linear")
     return Chart(Axis("Rank", "log"), left, series, right=right)
 
 
@@ -106,6 +109,8 @@ def variance_trend(ranking: Ranking) -> Chart | Blank:
         legend = "Each gene's noise" if name == "noise" else name
         series.append(Series(mean[rows], spread[name].to_numpy()[rows], colour, "genes", legend, rows))
     if "noise_trend" in spread:
-        trend = spread["noise_trend"].set_axis(mean).dropna().sort_index()
-        series.append(Series(trend.index.to_numpy(), trend.to_numpy(), INK, "line", "Trend"))
+        # Binned, since the prior was fitted before the offsets took their last small step.
+        trend = pd.DataFrame({"x": mean, "y": spread["noise_trend"]}).dropna()
+        trend = trend.groupby(np.round(10 * np.log10(trend["x"]))).median()
+        series.append(Series(trend["x"].to_numpy(), trend["y"].to_numpy(), INK, "line", "Trend"))
     return Chart(MEAN_COUNT, Axis("Standard deviation of log expression", "log"), series)

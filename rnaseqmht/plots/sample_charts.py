@@ -43,7 +43,7 @@ def _design_columns(ranking: Ranking) -> list[str]:
     analysis, samples = ranking.analysis, ranking.samples
     others = [name for name in analysis.readings if name in samples and name not in (analysis.column, analysis.subject)]
     others.sort(key=lambda name: -samples[name].nunique())
-    return [analysis.column, *others] if analysis.column in samples else others  # type: ignore[list-item]
+    return [analysis.column, *others] if analysis.column and analysis.column in samples else others
 
 
 def _main_column(ranking: Ranking, chosen: str | None = None) -> str | None:
@@ -51,12 +51,12 @@ def _main_column(ranking: Ranking, chosen: str | None = None) -> str | None:
 
 
 def _points(x: np.ndarray, y: np.ndarray, groups: pd.Categorical, *, legend: bool = True) -> list[Series]:
-    series = []
+    series, size = [], float(np.clip(70 / np.sqrt(len(x)), 3, 7))
     for code, (name, colour) in enumerate(zip(groups.categories, cycle(PALETTE))):
         rows = np.flatnonzero(groups.codes == code)
         shape = SHAPES[(code + code // len(PALETTE)) % len(SHAPES)]
         named = legend and 1 < len(groups.categories) <= len(PALETTE) * len(SHAPES)
-        series.append(Series(x[rows], y[rows], colour, "samples", name if named else None, rows, shape))
+        series.append(Series(x[rows], y[rows], colour, "samples", name if named else None, rows, shape, size=size))
     return series
 
 
@@ -139,6 +139,10 @@ def heatmap(ranking: Ranking, stabilised: pd.DataFrame, genes: Genes = 30, group
 def counts(ranking: Ranking, y: np.ndarray, x: str | None = None, color: str | None = None) -> Chart:
     """One value for each sample, by group, with a line through each subject's samples."""
     column = _main_column(ranking, x)
+    if x is None and column is not None:
+        # A test that involves two columns, such as strain by time, runs along the one with more levels.
+        involved = [column, *(name for name in _design_columns(ranking) if name in ranking.analysis.hypothesis)]
+        column = max(involved, key=lambda name: ranking.samples[name].nunique())
     if color is None:
         few = [name for name in _design_columns(ranking) if name != column and ranking.samples[name].nunique() <= 4]
         color = few[0] if few else column

@@ -17,8 +17,7 @@ if TYPE_CHECKING:
 
     from rnaseqmht.ranking.fit import Fit
 
-# The paper preset estimates no noise, so its counts are stabilised for a biological variation of about 30%.
-ASSUMED_NOISE_VARIANCE = 0.1
+LEAST_VARIATION = 1e-3  # squared coefficient of variation; keeps the stabilised scale defined for technical replicates
 
 
 class CalibrationResult(Protocol):
@@ -66,12 +65,14 @@ class Ranking:
     >>> print(ranking)
     Ranking for condition: treated over control
     ...
-    >>> ranking.stabilised_counts().shape == adata.shape
+    >>> ranking.normalised_counts().shape == ranking.stabilised_counts().shape == adata.shape
     True
     >>> list(ranking.variance_shares().columns)
     ['(1|patient)', 'noise', 'counting']
     >>> list(ranking.to_deseq2().columns)
     ['baseMean', 'log2FoldChange', 'lfcSE', 'stat', 'pvalue', 'padj']
+    >>> ranking.to_decoupler().size == len(ranking.to_pertpy()) == len(ranking.tested)
+    True
     >>> ranking.add_to(adata)
     >>> mht.Ranking.from_anndata(adata).table.equals(ranking.table)
     True
@@ -114,8 +115,12 @@ class Ranking:
 
         Suits PCA, clustering and heatmaps. No effect of the design or of hidden factors is removed.
         """
-        noise = self.variances["noise"].median() if "noise" in self.variances else ASSUMED_NOISE_VARIANCE
-        stabilised = stabilise(self.normalised_counts().to_numpy(), noise)
+        normalised = self.normalised_counts().to_numpy()
+        # All the variation between samples counts here. The model's noise is only what its terms leave of that.
+        mean, variance = normalised.mean(axis=0), normalised.var(axis=0, ddof=1)
+        expressed = mean >= np.median(mean[mean > 0])
+        variation = np.median((variance - mean)[expressed] / mean[expressed] ** 2)
+        stabilised = stabilise(normalised, max(variation, LEAST_VARIATION))
         return pd.DataFrame(stabilised, self.counts.index, self.counts.columns)
 
     def variance_shares(self) -> pd.DataFrame:

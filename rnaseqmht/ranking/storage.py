@@ -94,7 +94,7 @@ def _counts(adata: AnnData, stored: Mapping[str, Any], samples: pd.Index, layer:
 
     genes = pd.Index(list(stored["genes"]), name=adata.var_names.name)
     rows, columns = _positions(samples, adata.obs_names, "samples"), _positions(genes, adata.var_names, "genes")
-    values = read_matrix(adata, layer)[np.ix_(rows, columns)]
+    values = read_matrix(adata[rows], layer)[:, columns]
     if not np.allclose(values.sum(axis=1, dtype=float), stored["count_totals"], rtol=1e-6):
         raise InputError(
             f"{'adata.X' if layer is None else f'The layer {layer!r}'} no longer holds the counts that were ranked; "

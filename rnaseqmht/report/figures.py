@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rnaseqmht.plots.chart import INK, Axis, Chart, Grid, Series
+from rnaseqmht.plots.chart import INK, WIDE_DECADES, Axis, Chart, Grid, Series
 from rnaseqmht.plots.labels import place_labels
 
 FRAME = np.array([440.0, 310.0])  # about the size of a chart's plotting area, in pixels
@@ -53,6 +53,13 @@ def _axis(axis: Axis, span: np.ndarray) -> dict[str, Any]:
     }
     if axis.scale == "log":
         layout |= {"type": "log", "dtick": 1 if np.ptp(span) > 2.5 else "D2", "tickformat": ",~g"}
+        if np.ptp(span) > WIDE_DECADES:
+            layout |= {
+                "dtick": np.ceil(np.ptp(span) / 7),
+                "tickformat": None,
+                "exponentformat": "power",
+                "minexponent": 0,
+            }
     if axis.ticks is not None:
         places = _coordinates(axis, np.array(list(axis.ticks), dtype=float))
         layout |= {"tickvals": places.tolist(), "ticktext": list(map(_text, axis.ticks.values()))}
@@ -61,7 +68,7 @@ def _axis(axis: Axis, span: np.ndarray) -> dict[str, Any]:
 
 def _trace(series: Series, chart: Chart, pixels: np.ndarray) -> dict[str, Any]:
     # Of genes that fall on the same spot only the best ranked is drawn, which keeps the page quick without WebGL.
-    crowded = series.kind in ("genes", "line") and not series.on_right
+    crowded = series.kind == "genes"
     kept = ~pd.DataFrame(pixels // 1.5).duplicated().to_numpy() if crowded else slice(None)
     trace = {
         "meta": series.kind,
@@ -74,12 +81,8 @@ def _trace(series: Series, chart: Chart, pixels: np.ndarray) -> dict[str, Any]:
     if series.rows is None:
         line = {"color": series.colour, "width": 2.5 if series.kind == "line" else 1}
         return trace | {"mode": "lines", "line": line, "hoverinfo": "skip"}
-    style = (
-        {"size": 4.5, "opacity": 0.75}
-        if series.kind == "genes"
-        else {"size": 10, "line": {"color": "#fff", "width": 1}}
-    )
-    marker = {"color": series.colour, "symbol": series.shape, **style}
+    style = {"opacity": 0.75} if series.kind == "genes" else {"line": {"color": "#fff", "width": 1}}
+    marker = {"color": series.colour, "symbol": series.shape, "size": 1.45 * series.size, **style}
     return trace | {"mode": "markers", "marker": marker, "hoverinfo": "text", "customdata": series.rows[kept].tolist()}
 
 
@@ -127,7 +130,7 @@ def grid_figure(grid: Grid) -> dict[str, Any]:
         "zmax": grid.limits[1],
         "colorscale": [[i / (len(grid.colours) - 1), colour] for i, colour in enumerate(grid.colours)],
         "colorbar": {"title": {"text": grid.label, "side": "right"}, "thickness": 12, "outlinewidth": 0},
-        "hovertemplate": "%{z:.2f}<extra></extra>",
+        "hovertemplate": "%{y}, %{x}: %{z:.2f}<extra></extra>",
     }
 
     def names(labels: Any) -> dict[str, Any]:
@@ -138,7 +141,7 @@ def grid_figure(grid: Grid) -> dict[str, Any]:
     heading = {"y": 1, "yref": "paper", "yanchor": "bottom", "showarrow": False}
     gap = {"type": "line", "y0": 0, "y1": 1, "yref": "paper", "line": {"color": "#fff", "width": 3}}
     layout = {
-        "height": max(400, 130 + 16 * len(grid.rows)),
+        "height": max(280, 130 + 16 * len(grid.rows)),
         "xaxis": names(grid.columns) | {"showticklabels": len(grid.columns) <= MOST_COLUMN_NAMES},
         "yaxis": names(grid.rows) | {"autorange": "reversed"},
         "annotations": [

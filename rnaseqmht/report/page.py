@@ -24,7 +24,7 @@ from rnaseqmht.report.figures import chart_figure, grid_figure
 MOST_COUNTS = 1_400_000
 COUNT_STEPS = 1000  # counts travel as 16-bit steps of log(1 + count), which is exact to 0.05%
 MOST_LISTED_SAMPLES = 200
-NOISY, SHALLOW = 2.0, 0.2  # times the typical sample's noise and reads, beyond which a sample is pointed out
+NOISY, SHALLOW = 4.0, 0.2  # times the typical sample's noise variance and reads, beyond which a sample is pointed out
 NUMBERS = [
     "rank",
     "log2_fc",
@@ -93,12 +93,12 @@ def _data(ranking: Ranking, drawings: dict[str, Drawing], genes_with_counts: int
 
 def _sample_checks(ranking: Ranking) -> dict[str, Any]:
     checks = ranking.sample_checks
-    noisy = checks["noise"] > NOISY
+    noise = checks["noise"].sort_values(ascending=False)
     shallow = checks["library_size"] < SHALLOW * checks["library_size"].median()
-    listed = checks.index if len(checks) <= MOST_LISTED_SAMPLES else checks["noise"].nlargest(MOST_LISTED_SAMPLES).index
+    listed = checks.index if len(checks) <= MOST_LISTED_SAMPLES else noise.index[:MOST_LISTED_SAMPLES]
     return {
         "checks": checks,
-        "noisy": list(checks.index[noisy]),
+        "noisy": list(noise.index[noise > NOISY]),
         "shallow": list(checks.index[shallow]),
         "listed": listed,
         "sheet": ranking.samples[[name for name in ranking.analysis.readings if name in ranking.samples]],
@@ -112,8 +112,6 @@ def write_report(ranking: Ranking, path: str | os.PathLike[str], calibration: Ca
         loader=jinja2.PackageLoader("rnaseqmht.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     templates.filters |= {"commas": "{:,.0f}".format, "percent": summary.percent, "listing": listing}
     templates.globals |= {"summary": summary, "NOISY": NOISY, "SHALLOW": SHALLOW}

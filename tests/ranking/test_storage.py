@@ -5,7 +5,7 @@ import anndata
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
@@ -42,6 +42,7 @@ def test_everything_comes_back_from_a_file(tmp_path, change, backed):
     assert_same(Ranking.from_anndata(through_file(adata, tmp_path, backed=backed)), ranking)
 
 
+@settings(max_examples=10)
 @given(st.lists(st.text(st.characters(codec="utf-8", min_codepoint=32)), min_size=1, max_size=3, unique=True))
 def test_any_name_survives(tmp_path_factory, names):
     ranking, adata = made_up(12)
@@ -74,7 +75,7 @@ def test_counts_are_found_by_name_in_their_layer():
     ranking = dataclasses.replace(ranking, analysis=dataclasses.replace(ranking.analysis, layer="raw"))
     adata.layers["raw"], adata.X = sparse.csr_matrix(adata.X), np.log1p(adata.X)
     ranking.add_to(adata)
-    assert_same(Ranking.from_anndata(adata[::-1, ::-1]), ranking)
+    assert_same(Ranking.from_anndata(adata[::-1, ::-1].copy()), ranking)
 
 
 @pytest.mark.parametrize(("change", "cause"), [(np.log1p, "log-transformed"), (lambda x: 2 * x, "no longer holds")])

@@ -151,7 +151,7 @@ def test_a_whole_term_without_hits_and_with_too_many_counts(chromium, tmp_path, 
 
 def test_calibration_and_odd_samples_are_shown(tmp_path):
     ranking, _ = made_up(40)
-    ranking = dataclasses.replace(ranking, sample_checks=ranking.sample_checks.assign(noise=[1] * 7 + [3]))
+    ranking = dataclasses.replace(ranking, sample_checks=ranking.sample_checks.assign(noise=[1] * 7 + [5]))
     power = pd.DataFrame(
         [("0.5 to 1", "< 100", 40, 0.35, 0.22, 0.5), ("0.5 to 1", "100 or more", 0, np.nan, np.nan, np.nan)],
         columns=["abs_log2_fc", "mean_count", "genes", "power", "power_low", "power_high"],
