@@ -14,8 +14,9 @@ from scipy.special import stdtrit
 from rnaseqmht.design.terms import RandomTerm
 
 MAX_FACTORS = 12
-_PRIOR_DF = 3  # how far a gene's scale is drawn to that of genes of like abundance
+PRIOR_DF = 3  # how far a gene's scale is drawn to that of genes of like abundance
 _ROUNDS = 4
+_NOISY = 2.0  # times the median sample's variance. Weighting milder differences cost true calls in real counts
 _WILD_LEVEL = 1e-4  # the chance that an ordinary gene has a count flagged
 _WILD_FOLD = 4.0
 
@@ -37,6 +38,16 @@ class SampleCovariance:
         dual = self.precision @ directions
         return np.array([(dual * (part @ dual)).sum(axis=0) for part in self.parts]).T / self.typical
 
+    def whiten(self, tested: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Columns for the same test that are uncorrelated with `others` and equally precise, and the change of basis.
+
+        A prior that is round in these columns does not depend on how the design was coded.
+        """
+        weighted = self.precision @ others
+        tested = tested - others @ np.linalg.solve(others.T @ weighted, weighted.T @ tested)
+        change = np.linalg.inv(np.linalg.cholesky(tested.T @ self.precision @ tested)).T
+        return tested @ change, change
+
     def with_factors(self) -> np.ndarray:
         """The inverse covariance with the factors."""
         dual = self.precision @ self.factors
@@ -56,7 +67,10 @@ def learn_covariance(
     *,
     centre: bool,
 ) -> SampleCovariance:
-    """Estimate the covariance from genes in order of abundance. With ``most_factors=0`` samples are equally noisy."""
+    """Estimate the covariance from genes in order of abundance.
+
+    Without factors, a sample that is far noisier than the rest gets less weight. With them it becomes a factor.
+    """
     (n, n_genes), df = counts.shape, len(design) - design.shape[1]
     basis = np.linalg.qr(design)[0]
     logs = log_counts(counts, offsets)
@@ -64,29 +78,29 @@ def learn_covariance(
     residuals, poisson = logs - fitted, 1 / (np.exp(fitted + offsets) + 0.5)
     patterns = [_pattern(term) for term in random]
     noise, typical = np.ones(n), np.ones(1 + len(random))
-    # Sampling error in a variance is 2 / genes, against a spread between samples of about 0.3 in its log.
-    trust = n_genes / (n_genes + 40) * (most_factors > 0)
     inverse, missed = np.eye(n), np.zeros(n)
 
     for _ in range(_ROUNDS):
         # Tyler's estimator: each gene counts equally, whatever its scale.
-        scale = _moderated((residuals * (_projected(inverse, design) @ residuals)).sum(axis=0), df)
+        scale = moderated((residuals * (projected(inverse, design) @ residuals)).sum(axis=0), df)
         weight = 1 / scale
         common = centre * (residuals @ weight) / (weight.sum() + 20 * weight.mean())
         missed, residuals = missed + common, residuals - common[:, None]
         standardised = residuals / np.sqrt(scale * n_genes)
 
-        for _ in range(2 if random else 1):
-            projection = _projected(_inverse(_covariance(noise, typical, patterns)), design)
+        for _ in range(2 if random else int(most_factors == 0)):
+            projection = projected(_inverse(_covariance(noise, typical, patterns)), design)
             dual = projection @ standardised
             seen, expected = (dual**2).sum(axis=1), np.diag(projection)
             ratios = [seen @ noise / (expected @ noise)]
             ratios += [(dual * (pattern @ dual)).sum() / (projection * pattern).sum() for pattern in patterns]
             typical = np.maximum(typical * ratios, 1e-12)
             typical = np.maximum(typical, 0.01 * typical.sum())
-            tiny = 1e-3 * expected.mean()  # a sample that the design fits exactly keeps its noise
-            noise = noise * ((seen / max(ratios[0], 1e-12) + tiny) / (expected + tiny)) ** (0.7 * trust)
-            noise = np.clip(noise / np.median(noise), 0.5, 100)
+            if most_factors == 0:
+                doubt = (1e-3 + 40 / n_genes) * expected.mean()  # also covers a sample that the design fits exactly
+                own = noise * (seen / max(ratios[0], 1e-12) + doubt) / (expected + doubt)
+                own /= np.median(own)
+                noise = np.minimum(own, 100) ** np.clip(own - _NOISY, 0, 1)
 
         root = np.linalg.cholesky(_covariance(noise, typical, patterns))
         whitened = solve_triangular(root, standardised, lower=True, check_finite=False)
@@ -104,7 +118,7 @@ def learn_covariance(
         counting = (poisson / scale).mean(axis=1)
         biological = np.maximum(typical[0] * noise - counting, 0.3 * typical[0] * noise)
         covariance = SampleCovariance(
-            noise=np.clip(biological / np.median(biological), 0.5, None) ** (most_factors > 0),
+            noise=np.where(noise > 1, np.maximum(biological / np.median(biological), 1), 1.0),
             typical=np.r_[np.median(biological), typical[1:]],
             factors=np.sqrt(floor) * root @ vectors[:, :k],
             excess=values[:k] / floor - 1,
@@ -128,17 +142,13 @@ def wild_counts(counts: np.ndarray, offsets: np.ndarray, projection: np.ndarray,
     drop = dual**2 / leverage[:, None]  # in the sum of squares, if that count is left out
     worst = drop.argmax(axis=0)
     largest, error = drop[worst, genes], dual[worst, genes] / leverage[worst]
-    scale = _moderated((logs * dual).sum(axis=0) - largest, df - 1)
+    scale = moderated((logs * dual).sum(axis=0) - largest, df - 1)
     seen = counts[worst, genes] + 0.5
     variance = scale / leverage[worst] + 1 / np.minimum(seen, seen * np.exp(-error))
-    limit = -stdtrit(df - 1 + _PRIOR_DF, _WILD_LEVEL / (2 * len(counts)))
+    limit = -stdtrit(df - 1 + PRIOR_DF, _WILD_LEVEL / (2 * len(counts)))
     drop[worst, genes] = 0
     alone = drop.max(axis=0) < 0.8 * largest  # in a group of two, either count could be the wild one
     return np.where(alone & (error**2 > np.maximum(limit**2 * variance, np.log(_WILD_FOLD) ** 2)), worst, -1)
-
-
-def residual_projection(covariance: SampleCovariance, design: np.ndarray) -> np.ndarray:
-    return _projected(covariance.with_factors(), design)
 
 
 def _pattern(term: RandomTerm) -> np.ndarray:
@@ -157,17 +167,17 @@ def _inverse(covariance: np.ndarray) -> np.ndarray:
     return cho_solve(cho_factor(covariance), np.eye(len(covariance)))
 
 
-def _projected(precision: np.ndarray, design: np.ndarray) -> np.ndarray:
+def projected(precision: np.ndarray, design: np.ndarray) -> np.ndarray:
     """P, such that y'Py is the generalised residual sum of squares."""
     weighted = precision @ design
     return precision - weighted @ np.linalg.solve(design.T @ weighted, weighted.T)
 
 
-def _moderated(squares: np.ndarray, df: int) -> np.ndarray:
+def moderated(squares: np.ndarray, df: int) -> np.ndarray:
     """Variances from sums of squares, drawn toward the median of neighbouring genes."""
     bins = np.array_split(squares, max(1, len(squares) // 400))
     trend = np.repeat([np.median(part) for part in bins], [len(part) for part in bins]) / df
-    return np.maximum((squares + _PRIOR_DF * trend) / (df + _PRIOR_DF), 1e-10)
+    return np.maximum((squares + PRIOR_DF * trend) / (df + PRIOR_DF), 1e-10)
 
 
 def _leading(matrix: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:

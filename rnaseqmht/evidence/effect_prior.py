@@ -14,11 +14,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from rnaseqmht.evidence.genome import ByGene
-from rnaseqmht.evidence.quadrature import normalised
 
 _NARROWEST = 1.5  # in typical standard errors; a narrower component could not be told from the null
-_WIDTH_RATIO = 1.8
-_ROUNDS = 14
+_COMPONENTS = 6
+_MAX_ROUNDS = 15
+_CHANCE = 3.5  # how far, in standard deviations, a factor may run along the contrast by chance
 
 
 @dataclass(frozen=True)
@@ -47,87 +47,69 @@ class Mixture:
     null_share: float
     shift: np.ndarray  # (tested,)
     shares: np.ndarray  # (factors, tested)
-    confounding: float
-    bulk: float  # the confounding that would explain the bulk of the genes, were it free
+    confounding: float  # below zero where the contrast is quieter than the residuals
 
 
-def fit_mixture(
-    look: FirstLook, eigenvalues: np.ndarray, residual_df: int, *, centre: bool, confounded: bool
-) -> Mixture:
-    """Fit by EM. Genes that seem to have an effect get little weight in the regression."""
+def fit_mixture(look: FirstLook, residual_df: int, *, centre: bool, confounded: bool) -> Mixture:
+    """Fit by EM, from a start at which the null explains the bulk of the genes.
+
+    Genes that seem to have an effect get little weight in the regression, so `shift` finds the mode of the estimates
+    even when many genes move one way.
+    """
     r, n_genes = look.value.shape
-    k = len(look.loadings)
     regressors = np.vstack([np.full(n_genes, float(centre)), look.loadings])
-    penalty = np.diag(np.r_[1e-9, np.full(k, residual_df)])
-    cap = 2.5 / np.sqrt(residual_df) * np.sqrt(r)
-    coefficients = np.zeros((1 + k, r))
-    coefficients[0] = centre * np.median(look.value, axis=1) * (r == 1)
-    expected = (1 / np.mean(1 / eigenvalues) - 1) if len(eigenvalues) else 0.0
+    # By chance, a factor runs about as far along the contrast as along any residual direction: 1 / sqrt(df).
+    penalty = np.diag(np.r_[20 / np.median(look.variance), np.full(len(look.loadings), residual_df)])
+    longest = _CHANCE * np.sqrt(r / residual_df)
+    coefficients = np.zeros((len(regressors), r))
+    weight, confounding = 1 / look.variance, 0.0
+    weights = np.r_[0.88, np.full(_COMPONENTS, 0.02)]
 
-    def run(coefficients, confounding, weights, widths, rounds, free, shrink=None):
-        for i in range(rounds):
-            error = look.value - coefficients.T @ regressors
-            squares = (error**2).sum(axis=0)
-            null_variance = (
-                look.variance + confounding * look.scale + (coefficients[1:] ** 2).mean(axis=1) @ look.loading_variance
-            )
-            if widths is None or i in (2, 5):
-                narrowest = _NARROWEST**2 * np.median(null_variance)
-                n_widths = 7
-                widest = max(squares.max() / r, narrowest * 16)
-                widths = np.r_[0, np.geomspace(narrowest, widest, n_widths)]
-            variance = null_variance + widths[:, None]
-            tail = look.df + squares / variance
-            likelihood = normalised(-0.5 * (r * np.log(variance) + (look.df + r) * np.log(tail)))[1]
-            for _ in range(10):
-                weights = (
-                    weights * (likelihood @ (1 / (weights @ likelihood))) + np.r_[10, np.full(len(widths) - 1, 0.3)]
-                )
-                weights /= weights.sum()
-            belongs = weights[:, None] * likelihood / (weights @ likelihood)
-            precision = belongs * (look.df + r) / (tail * variance)
-            weight = precision.sum(axis=0)
-            weighted = regressors * weight
-            rows = slice(None) if shrink is None else slice(1)
-            step = np.linalg.solve(
-                (weighted @ regressors.T + penalty)[rows, rows], (weighted @ error.T - penalty @ coefficients)[rows]
-            )
-            coefficients = coefficients.copy()
-            coefficients[rows] += step * 1.3
-            coefficients[1:] /= np.maximum(1, np.linalg.norm(coefficients[1:], axis=1, keepdims=True) / cap)
-            if free:
-                relative = look.scale / variance
-                by_gene = (relative * (precision * squares - r * belongs)).sum(axis=0) / 2
-                confounding = max(
-                    confounding
-                    + np.clip(
-                        by_gene.sum() / (by_gene @ by_gene + 1), -0.5 * (1 + confounding), 0.7 * (1 + confounding)
-                    ),
-                    -0.5,
-                )
-        return coefficients, confounding, weights, widths
+    for done in range(_MAX_ROUNDS + 1):
+        weighted = regressors * weight
+        normal = weighted @ regressors.T + penalty
+        step = np.linalg.solve(normal, weighted @ look.value.T) - coefficients
+        coefficients += step * (1.3 if done > 2 else 1)  # EM creeps, and a longer stride keeps its fixed point
+        coefficients[1:] /= np.maximum(1, np.linalg.norm(coefficients[1:], axis=1, keepdims=True) / longest)
+        squares = ((look.value - coefficients.T @ regressors) ** 2).sum(axis=0)
+        sampling = look.variance + (coefficients[1:] ** 2).mean(axis=1) @ look.loading_variance
+        if done < 2:
+            # Least squares, then Cauchy weights, give the mixture a start that outliers do not spoil.
+            typical = np.median(squares / sampling) / (r - 0.5) + 1e-12
+            weight, confounding = 1 / (sampling * typical + squares / (r + 3)), confounded * max(typical - 1, 0.0)
+            continue
 
-    weights = np.r_[0.86, np.full(7, 0.02)]
-    coefficients, bulk, weights, widths = run(coefficients, expected, weights, None, _ROUNDS, confounded)
-    confounding, shrink = POLICY(bulk, expected, eigenvalues, residual_df, weights[0]) if confounded else (0.0, 1.0)
-    DEBUG.update(
-        bulk=bulk,
-        expected=expected,
-        pi0=weights[0],
-        a=np.linalg.norm(coefficients[1:]),
-        df=residual_df,
-        top=eigenvalues.max(initial=1),
-        used=confounding,
-    )
-    coefficients[1:] *= shrink
-    coefficients, _, weights, widths = run(coefficients, confounding, weights * 0.9 + 0.1 / 8, None, 4, False, shrink)
-    kept = weights[1:] > 1e-4 * weights[1:].sum()
-    prior = EffectPrior(widths[1:][kept], weights[1:][kept] / weights[1:][kept].sum())
-    return Mixture(prior, weights[0], coefficients[0], coefficients[1:], confounding, bulk)
+        null_variance = np.maximum(sampling + confounding * look.scale, 0.3 * sampling)
+        if done < 6:
+            narrowest = _NARROWEST**2 * np.median(null_variance)
+            widths = np.r_[0, np.geomspace(narrowest, max(squares.max() / r, 16 * narrowest), _COMPONENTS)]
+        # Each component is a Student t, with the gene's degrees of freedom.
+        variance = null_variance + widths[:, None]
+        tail = look.df + squares / variance
+        likelihood = -0.5 * (r * np.log(variance) + (look.df + r) * np.log(tail))
+        likelihood = np.exp(likelihood - likelihood.max(axis=0))
+        weights = mixture_weights(likelihood, weights)
+        belongs = weights[:, None] * likelihood / (weights @ likelihood)
+        precision = belongs * (look.df + r) / (tail * variance)
+        weight = precision.sum(axis=0)
+
+        change = 0.0
+        if confounded:
+            scores = look.scale * ((precision * squares - r * belongs) / variance).sum(axis=0) / 2
+            change = np.clip(1.3 * scores.sum() / (scores @ scores + 1) / (1 + confounding), -0.4, 0.7)
+            change = max(change, (-0.6 - confounding) / (1 + confounding))
+            confounding += change * (1 + confounding)
+        if done > 6 and abs(change) < 0.01 and (step * (normal @ step)).sum() < 1:
+            break
+
+    prior = EffectPrior(widths[1:], weights[1:] / weights[1:].sum())
+    return Mixture(prior, weights[0], coefficients[0], coefficients[1:], confounding)
 
 
-DEBUG: dict = {}
-
-
-def POLICY(bulk, expected, eigenvalues, df, pi0):
-    return max(bulk, 0), 1.0
+def mixture_weights(likelihood: np.ndarray, weights: np.ndarray, rounds: int = 8) -> np.ndarray:
+    """EM steps for the weights of (components, genes) likelihoods. The first is the null, which the prior favours."""
+    made_up = np.r_[10, np.full(len(weights) - 1, 1.5 / (len(weights) - 1))]
+    for _ in range(rounds):
+        weights = weights * (likelihood @ (1 / (weights @ likelihood))) + made_up
+        weights /= weights.sum()
+    return weights

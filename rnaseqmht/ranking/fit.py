@@ -16,13 +16,13 @@ from anndata import AnnData
 from anndata.utils import make_index_unique
 from numpy.typing import ArrayLike
 
-from rnaseqmht.counts.factors import MAX_FACTORS
 from rnaseqmht.counts.validate import read_matrix
 from rnaseqmht.design import contrasts
 from rnaseqmht.design.build import Design, build_design
 from rnaseqmht.design.terms import Hypothesis
 from rnaseqmht.errors import InputError, unknown
 from rnaseqmht.evidence.bayes_factors import Evidence, weigh_evidence
+from rnaseqmht.evidence.variance_prior import LearntPrior
 from rnaseqmht.io.annotation import symbols
 from rnaseqmht.multitest.classify import FEWEST_TESTS, call_tests
 from rnaseqmht.multitest.inputs import check_level
@@ -173,7 +173,7 @@ class Fit:
             return pd.DataFrame(np.nan, self.var.index[rows], names)
         with self.workers.serial_blas():
             prepared = self.prepare(question)
-            evidence = weigh_evidence(prepared.comparison, prepared.genome, self.learnt.placement, chosen, self.workers)
+            evidence = weigh_evidence(prepared.comparison, prepared.genome, prepared.placement, chosen, self.workers)
         index = self.var.index[prepared.genome.column[chosen]]
         return pd.DataFrame({name: getattr(evidence, name) for name in names}, index).reindex(self.var.index[rows])
 
@@ -202,7 +202,7 @@ class Fit:
             prepared = self.prepare(question)
             everyone = np.arange(len(prepared.genome))
             evidence = weigh_evidence(
-                prepared.comparison, prepared.genome, self.learnt.placement, everyone, self.workers
+                prepared.comparison, prepared.genome, prepared.placement, everyone, self.workers
             )
             return self._ranking(question, prepared, evidence)
 
@@ -230,15 +230,15 @@ class Fit:
 
         model = prepared.comparison.model
         variances = pd.DataFrame(evidence.variances.T, names[tested], model.variance_names)
-        if isinstance(self.learnt, CalibratedPreset):
-            variances["noise_trend"] = np.exp(self.learnt.prior.at(genome.abundance[fitted]).mode[0])
+        if isinstance(prior := prepared.comparison.variance_prior, LearntPrior):
+            variances["noise_trend"] = np.exp(prior.at(genome.abundance[fitted]).mode[0])
         checks = {
             "library_size": counts.sum(axis=1, dtype=float),
             "size_factor": np.exp(genome.sample_offsets),
             "noise": 1.0 if model.noise is None else model.noise,
         }
         hidden = prepared.hidden_factors / prepared.hidden_factors.std(axis=0)
-        notes = self.notes + (
+        notes = self.notes + prepared.notes + (
             f"With fewer than {FEWEST_TESTS} tested genes, q-values come from Benjamini-Hochberg, not the network.",
         ) * (calls.method == "bh")
         analysis = Analysis(
@@ -323,7 +323,8 @@ def fit(
         A layer of natural-log offsets, which replace size factors. Without it, a layer named ``"length"`` is read as
         effective gene lengths.
     hidden_factors
-        The most hidden factors to learn; by default 12. With 0, samples are also taken to be equally noisy.
+        The most hidden factors to use; 0 turns them off. By default up to 12 are used, except for a contrast that
+        moves most genes, where they cannot be told from its effect.
     client
         A ``distributed.Client`` over whose workers the genes are spread.
 
@@ -364,8 +365,7 @@ def fit(
         if preset == "paper":
             learnt = PaperPreset.learn(counts, design, chosen)
         else:
-            most_factors = MAX_FACTORS if hidden_factors is None else int(hidden_factors)
-            learnt = CalibratedPreset.learn(counts, design, chosen, most_factors, workers)
+            learnt = CalibratedPreset.learn(counts, design, chosen, hidden_factors, workers)
     notes = [*map(str, adata.uns.get("rnaseqmht_read", [])), *filter(None, [chosen.note])]
     if not adata.var_names.is_unique:
         notes.append("Repeated gene ids were kept apart by the suffixes -1, -2 and so on.")

@@ -1,19 +1,20 @@
 """The two presets: how each turns a design and a hypothesis into the models that the engines compare."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Self
 
 import numpy as np
 from scipy.linalg import null_space, orth
+from scipy.special import expit
 
 from rnaseqmht.counts import factors
 from rnaseqmht.counts.normalise import ascending, enough_reads
 from rnaseqmht.design.build import Design
 from rnaseqmht.design.terms import Hypothesis
 from rnaseqmht.errors import InputError
-from rnaseqmht.evidence.bayes_factors import Comparison
-from rnaseqmht.evidence.effect_prior import EffectPrior, FirstLook, fit_mixture
+from rnaseqmht.evidence.bayes_factors import Comparison, Evidence
+from rnaseqmht.evidence.effect_prior import EffectPrior, FirstLook, fit_mixture, mixture_weights
 from rnaseqmht.evidence.effect_likelihood import EffectLikelihood
 from rnaseqmht.evidence.genome import Genome
 from rnaseqmht.evidence.laplace import Laplace
@@ -23,11 +24,17 @@ from rnaseqmht.evidence.quadrature import Placement
 from rnaseqmht.evidence.variance_prior import LearntPrior, learn_prior
 from rnaseqmht.parallel import Workers
 from rnaseqmht.ranking.offsets import Offsets
+from rnaseqmht.ranking.reach import measure_reach
 
 _VAGUE = 100.0  # the variance, in squared natural logs, of a fixed effect that is not tested
 _WIDE = 4.0  # and of the tested effect, before its prior has been learnt
 _COVARIANCE_GENES = 4000
 _MIXTURE_GENES = 5000
+_FEWEST_FOR_FACTORS = 150  # genes; with fewer, the factors would mostly be each gene's own noise
+_SWEPT = (
+    "Most genes differ along this contrast, by more than hidden factors would explain by chance. The factors cannot "
+    "be told from the effect, so none was removed."
+)
 
 
 @dataclass(frozen=True)
@@ -36,11 +43,23 @@ class Prepared:
 
     comparison: Comparison
     genome: Genome  # with the offsets as this test refined them
+    placement: Placement  # of every gene's variances, under the full model
     hidden_factors: np.ndarray  # (samples, factors)
-    context: dict[str, float]  # facts for the calibrated network
+    context: dict[str, float]
+    notes: tuple[str, ...] = ()
 
-    def facts(self, evidence):
-        return self.context
+    def facts(self, evidence: Evidence) -> dict[str, float] | None:
+        """What the calibrated network is told of the fit, beside the sequence."""
+        if not self.context or not len(log_bf := evidence.log_bf):
+            return None
+        likelihood = expit(np.array([-log_bf, log_bf]))
+        null, alternative = mixture_weights(likelihood, np.array([0.8, 0.2]), rounds=30)
+        return self.context | {
+            "median_log_odds": float(np.median(log_bf) + np.log(alternative / null)),
+            "non_null_share": float(alternative),
+            "log_df": float(np.log(np.median(evidence.df))),
+            "threshold": float(self.comparison.threshold > 0),
+        }
 
 
 def _genome(counts: np.ndarray, tested: np.ndarray, offsets: Offsets) -> Genome:
@@ -87,71 +106,113 @@ class PaperPreset:
         untested, tested, effects = _split(self.design, hypothesis)
         model = self._model(self.design, np.c_[untested, tested], tested.shape[1])
         effect_prior = EffectPrior(np.array([COEFFICIENT_VARIANCE]), np.ones(1))
-        return Prepared(Comparison(model, self.prior, effect_prior, effects), self.genome, tested[:, :0], {})
+        return Prepared(Comparison(model, self.prior, effect_prior, effects), self.genome, self.placement, tested[:, :0], {})
+
+
+@dataclass(frozen=True)
+class Variances:
+    """The full model, with or without hidden factors, and what all genes say of its variances."""
+
+    model: Model
+    prior: LearntPrior
+    placement: Placement
 
 
 @dataclass(frozen=True)
 class CalibratedPreset:
-    """The default model: offsets, log-normal noise, hidden factors, and priors learnt across genes."""
+    """The default model: offsets, log-normal noise, hidden factors, and priors learnt across genes.
+
+    Whether hidden factors can be used depends on the hypothesis, so each form is fitted when a test first needs it.
+    """
 
     design: Design
     genome: Genome
-    prior: LearntPrior
-    placement: Placement
-    covariance: factors.SampleCovariance
+    plain: factors.SampleCovariance
+    factored: factors.SampleCovariance | None
+    logs: np.ndarray  # (samples, informative genes) normalised log counts
     centre: bool  # whether a test may refine the offsets
-    confounded: bool  # whether hidden factors are modelled
+    always_factors: bool
+    fitted: dict[bool, Variances] = field(default_factory=dict)
 
     @classmethod
-    def learn(cls, counts: np.ndarray, design: Design, offsets: Offsets, most_factors: int, workers: Workers) -> Self:
+    def learn(
+        cls, counts: np.ndarray, design: Design, offsets: Offsets, most_factors: int | None, workers: Workers
+    ) -> Self:
         genome = _genome(counts, enough_reads(counts, offsets.by_sample, design.matrix), offsets)
-        everyone = np.arange(len(genome))
         # The least expressed quarter says little about anything but counting noise.
-        informative = genome.spread(_COVARIANCE_GENES * 4 // 3)
-        chosen = genome.take(informative[len(informative) // 4 :])
-        covariance = factors.learn_covariance(
-            chosen.counts, chosen.offsets, design.matrix, design.random, most_factors, centre=offsets.estimated
-        )
-        genome = replace(genome, sample_offsets=genome.sample_offsets + covariance.offsets)
-        find_wild = partial(_wild, factors.residual_projection(covariance, design.matrix), design.residual_df)
-        wild = genome.map(find_wild, everyone, workers=workers, work=20.0 * len(counts))
-        genome = replace(genome, wild=np.concatenate(wild))
+        spread = genome.spread(_COVARIANCE_GENES * 4 // 3)
+        genes = genome.take(spread[len(spread) // 4 :])
+        learn = partial(factors.learn_covariance, design=design.matrix, random=design.random)
+        plain = learn(genes.counts, genes.offsets, most_factors=0, centre=offsets.estimated)
+        refined = genes.offsets + plain.offsets[:, None]
+        factored = None
+        if most_factors != 0 and len(genes) >= _FEWEST_FOR_FACTORS:
+            factored = learn(genes.counts, refined, most_factors=most_factors or factors.MAX_FACTORS, centre=False)
 
-        laplace = Laplace(_calibrated_model(design, covariance, design.matrix[:, 1:], covariance.factors))
-        prior = learn_prior(laplace, genome, covariance.typical * covariance.scale, workers)
-        start, work = prior.first_placement(genome.abundance), laplace.work * 3 * prior.n_nodes()
-        blocks = genome.map(
-            partial(prior.place, laplace), everyone, start, workers=workers, work=work, label="Fitting variances"
-        )
-        return cls(design, genome, prior, Placement.join(blocks), covariance, offsets.estimated, most_factors > 0)
+        genome = replace(genome, sample_offsets=genome.sample_offsets + plain.offsets)
+        projection = factors.projected((factored or plain).with_factors(), design.matrix)
+        find_wild = partial(_wild, projection, design.residual_df)
+        wild = genome.map(find_wild, np.arange(len(genome)), workers=workers, work=20.0 * len(counts))
+        genome, logs = replace(genome, wild=np.concatenate(wild)), factors.log_counts(genes.counts, refined)
+        return cls(design, genome, plain, factored, logs, offsets.estimated, bool(most_factors))
+
+    def variances(self, with_factors: bool, workers: Workers) -> Variances:
+        if with_factors not in self.fitted:
+            design, genome = self.design, self.genome
+            covariance = self.factored if with_factors and self.factored else self.plain
+            laplace = Laplace(_calibrated_model(design, covariance, design.matrix[:, 1:], covariance.factors))
+            prior = learn_prior(laplace, genome, covariance.typical * covariance.scale, workers)
+            blocks = genome.map(
+                partial(prior.place, laplace),
+                np.arange(len(genome)),
+                prior.first_placement(genome.abundance),
+                workers=workers,
+                work=laplace.work * 3 * prior.n_nodes(),
+                label="Fitting variances",
+            )
+            self.fitted[with_factors] = Variances(laplace.model, prior, Placement.join(blocks))
+        return self.fitted[with_factors]
 
     def prepare(self, hypothesis: Hypothesis, workers: Workers) -> Prepared:
-        design, covariance, genome = self.design, self.covariance, self.genome
+        design, genome = self.design, self.genome
         untested, tested, effects = _split(design, hypothesis)
-        # Tested columns that are uncorrelated with the rest and equally precise make the effect prior, and so every
-        # result, independent of how the design was coded.
-        tested = tested - (others := np.c_[design.matrix[:, 0], untested]) @ np.linalg.solve(
-            others.T @ covariance.precision @ others, others.T @ covariance.precision @ tested
-        )
-        whitening = np.linalg.inv(np.linalg.cholesky(tested.T @ covariance.precision @ tested)).T
-        tested, effects = tested @ whitening, effects @ whitening
+        others = np.c_[design.matrix[:, 0], untested]
+        reach = measure_reach(self.logs, others, tested, self.plain, self.factored, centre=self.centre)
+        swept = reach.sweeping and not self.always_factors
+        covariance = self.plain if self.factored is None or swept else self.factored
+        with_factors = covariance is self.factored
+        variances = self.variances(with_factors, workers)
+        tested, whitening = covariance.whiten(tested, others)
 
         build = partial(_calibrated_model, design, covariance, untested, tested=tested)
         laplace, genes = Laplace(build(covariance.factors)), genome.spread(_MIXTURE_GENES)
-        look = partial(
-            _first_look, laplace, self.prior, covariance.scaling(tested).mean(axis=0), len(covariance.excess)
-        )
-        work = laplace.work * 2 * self.prior.n_nodes()
-        looks = FirstLook.join(genome.map(look, genes, self.placement[genes], workers=workers, work=work))
-        mixture = fit_mixture(
-            looks, covariance.eigenvalues, design.residual_df, centre=self.centre, confounded=self.confounded
-        )
+        along = covariance.scaling(tested).mean(axis=0)
+        look = partial(_first_look, laplace, variances.prior, along, len(covariance.excess))
+        work = laplace.work * 2 * variances.prior.n_nodes()
+        looks = FirstLook.join(genome.map(look, genes, variances.placement[genes], workers=workers, work=work))
+        mixture = fit_mixture(looks, design.residual_df, centre=self.centre, confounded=with_factors)
 
         hidden = covariance.factors + tested @ mixture.shares.T
-        model = build(hidden, confounding=mixture.confounding)
+        model = build(hidden, confounding=max(mixture.confounding, 0.0))
         offsets = genome.sample_offsets + tested @ mixture.shift
-        comparison = Comparison(model, self.prior, mixture.prior, effects, null_share=mixture.null_share)
-        return Prepared(comparison, replace(genome, sample_offsets=offsets - offsets.mean()), hidden, {})
+        context = {
+            "with_factors": float(with_factors),
+            "swept": float(swept),
+            "log_residual_df": np.log(design.residual_df),
+            "log_tested": np.log(tested.shape[1]),
+            "log_factor_strength": np.log((self.factored or self.plain).eigenvalues.mean()),
+            "log_confounding": np.log((1 + mixture.confounding) * np.mean(1 / covariance.eigenvalues)),
+            "log_inflation": np.log(reach.inflation),
+            "plain_calls": np.sqrt(reach.calls),
+        }
+        return Prepared(
+            Comparison(model, variances.prior, mixture.prior, effects @ whitening, null_share=mixture.null_share),
+            replace(genome, sample_offsets=offsets - offsets.mean()),
+            variances.placement,
+            hidden,
+            context,
+            (_SWEPT,) * swept,
+        )
 
 
 def _calibrated_model(
