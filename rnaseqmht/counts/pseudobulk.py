@@ -165,8 +165,9 @@ def _stored(matrix: Any) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, n
     """Blocks of a CSR or CSC matrix: some rows (or columns), their lengths, their indices and their values."""
     arrays = vars(matrix) if sparse.issparse(matrix) else matrix.group
     indptr, indices, data = arrays["indptr"][:], arrays["indices"], arrays["data"]
-    # Every read from zarr has a large fixed cost, and inflates whole chunks.
-    block = _BLOCK * (32 if type(data).__module__.startswith("zarr") else 1)
+    # A read from a compressed file inflates whole chunks, so it should span many.
+    compressed = getattr(data, "compression", None) or hasattr(data, "compressors")  # HDF5 or zarr
+    block = _BLOCK * (32 if compressed else 1)
     starts = np.unique(indptr[:-1] // block, return_index=True)[1].tolist()
     for start, stop in pairwise([*starts, len(indptr) - 1]):
         part = slice(int(indptr[start]), int(indptr[stop]))

@@ -26,6 +26,8 @@ _SUMMARY_ROW = (
     r"(__)?(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)|!series_matrix_table_end"
     r"|N_(unmapped|multimapping|noFeature|ambiguous)|(Grand )?[Tt]otals?:?|TOTALS?|Sum"
 )
+_NORMALISED = r"(?:^|[ ._:(-])(?:fpkm|rpkm|tpm|cpm)(?:$|[ ._:)-])"
+_MANY = 100  # rows or columns
 _LIKE_A_NUMBER = r"[-+]?\d[\d.,\s]*([eE][-+]?\d+)?"
 _DATE = r"\d{1,2}-(Mar|Sep|Dec|Oct|Nov|Apr|Feb)|\d{4}-\d\d-\d\d 00:00:00"
 
@@ -92,7 +94,7 @@ def _split_ids(table: pd.DataFrame) -> tuple[pd.Index, pd.DataFrame]:
     named = [i for i, name in enumerate(names) if names_genes(name) or names_samples(name)]
     if names[0] and named:
         symbols = plain_name(names[0]) in set(SYMBOL_COLUMNS) - {"name", "gene"}
-        if symbols or (0 not in named and to_numbers(table.iloc[:, 0]).notna().all()):
+        if symbols or (0 not in named and to_numbers(table.iloc[:_MANY, 0]).notna().all()):
             position = min(named, key=lambda i: plain_name(names[i]) in SYMBOL_COLUMNS)
     ids = pd.Index(table.iloc[:, position].astype(str), name=names[position])
     return ids, table.iloc[:, [i for i in range(len(names)) if i != position]]
@@ -106,12 +108,26 @@ def _orientation(ids: pd.Index, table: pd.DataFrame, sheet: Sheet | None) -> str
         in_rows = len(sheet.match(list(ids))[1]) if in_header < len(sheet.table) else 0
         if in_header != in_rows:
             return "rows" if in_header > in_rows else "columns"
-    # The corner cell is no guide here: "sample" may label the header as well as the first column.
-    return "columns" if table.shape[1] > len(table) else "rows"
+    if max(table.shape) > _MANY:  # the shape is a better guide than "sample" in the corner, which may label the header
+        return "columns" if table.shape[1] > len(table) else "rows"
+    return "columns" if names_samples(ids.name) else "rows"
+
+
+def _without_normalised(table: pd.DataFrame, source: Source, notes: list[str]) -> pd.DataFrame:
+    """Some tables have each sample's FPKM or TPM beside its counts, or in their place."""
+    labelled = np.flatnonzero(table.columns.str.contains(_NORMALISED, case=False))
+    found = [i for i in labelled if (to_numbers(table.iloc[:, i]) % 1 > 0).any()]
+    if not found:
+        return table
+    names, table = listing(table.columns[found], 3), table.iloc[:, np.setdiff1d(range(table.shape[1]), found)]
+    if _is_annotation(table, _ABOUT_GENES).all():
+        raise InputError(f"{str(source)!r} has normalised values ({names}), but the model needs raw counts.")
+    notes.append(f"Left out the columns of normalised values: {names}.")
+    return table
 
 
 def _genes_in_rows(ids: pd.Index, table: pd.DataFrame, source: Source, sheet: Sheet | None, notes: list[str]) -> Counts:
-    table = without_summary_rows(table.set_axis(ids), source, notes)
+    table = _without_normalised(without_summary_rows(table.set_axis(ids), source, notes), source, notes)
     is_sample = ~_is_annotation(table, _ABOUT_GENES) & ~np.array([names_genes(name) for name in table.columns], bool)
     chosen = is_sample
     if sheet is not None:

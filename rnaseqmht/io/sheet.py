@@ -124,10 +124,12 @@ def _typed(column: pd.Series, notes: list[str]) -> pd.Series:
 def _one_spelling(column: pd.Series, notes: list[str]) -> pd.Series:
     """Make "Control" and "control." one level, under the commoner spelling; but not "Aa" and "aa", or "A" and "a"."""
     spellings = defaultdict(list)
-    for level, _ in sorted(Counter(column.dropna()).items(), key=lambda pair: (-pair[1], not pair[0].islower())):
+    times = Counter(column.dropna())
+    for level in times:
         spellings[unicodedata.normalize("NFKC", level).casefold().rstrip(".")].append(level)
     for folded, levels in spellings.items():
         if len(levels) > 1:
+            levels.sort(key=lambda level: (-times[level], not level.isascii(), len(level), not level.islower()))
             apart = re.fullmatch(r".?|(([a-z])/?\2[ ;]?)+", folded)
             verdict = "are different levels" if apart else f"were read as one level, {levels[0]!r}"
             notes.append(f"In the column {column.name!r} of the sample sheet, {listing(levels)} {verdict}.")

@@ -127,6 +127,14 @@ def _parse(
             file, sep=separator, header=None, names=range(width), dtype=dict.fromkeys(text, str),
             keep_default_na=False, na_values=[""], skipinitialspace=True,
         )  # fmt: skip
+    for i in table.columns[[dtype.kind == "O" for dtype in table.dtypes]]:
+        cells = table[i].dropna().astype(str)
+        cells = cells[cells.str.contains("\n", regex=False)]
+        if len(swallowed := cells[cells.str.count(separator) >= width - 1]):
+            raise InputError(
+                f"In {str(source)!r}, a stray quote before {swallowed.iloc[0].splitlines()[0][:40]!r} makes one cell "
+                "of several rows. Remove it."
+            )
     table = _tidied(table, names)
     table.attrs["separator"] = separator
     return table

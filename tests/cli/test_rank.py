@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import anndata
 import numpy as np
@@ -111,6 +112,28 @@ def test_options_reach_the_analysis(line, arguments, run, asked):
 def test_mistakes_are_refused_before_the_analysis(line, message, run, asked):
     assert message in run(line, 2).stderr
     assert not asked and set(contents(".")) == {"counts.csv", "samples.csv"}
+
+
+def test_the_calibration_check_shares_the_options_of_rank(run, adata, monkeypatch):
+    calls, reported = [], []
+    result = SimpleNamespace(power=pd.DataFrame({"power": [0.25]}, pd.Index([1.0], name="log2_fc")))
+
+    def check(adata, design, **options):
+        calls.append((adata.shape, design, options))
+        return result
+
+    def report(self, path, calibration):
+        reported.append(calibration)
+        path.touch()
+
+    monkeypatch.setitem(vars(mht), "check_calibration", check)
+    monkeypatch.setattr(mht.Ranking, "report", report)
+    line = f"{PAIRED} {TEST} --fdr 0.1 --repeats 2 --seed 0"
+    run(f"{line} --check-calibration")
+    run(f"{line.replace('rank', 'check-calibration')} --out power.tsv")
+    options = {"contrast": ("condition", "treated", "control"), "fdr": 0.1, "repeats": 2, "seed": 0}
+    assert calls == [(adata.shape, "~ condition + (1|patient)", options)] * 2 and reported == [result]
+    assert Path("power.tsv").read_text() == "log2_fc\tpower\n1.0\t0.25\n"
 
 
 def test_levels_get_harmless_and_different_folders():

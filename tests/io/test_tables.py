@@ -30,6 +30,7 @@ SPELLINGS = {
     "featureCounts": '# Program:featureCounts; Command:"featureCounts" "-a"\nGeneid|Chr|Start|End|Strand|Length|'
     "bam/a.sorted.bam|bam/b_Aligned.sortedByCoord.out.bam\nNA|1;1|5;9|7;12|+;+|7|10|1200\n007|2|1|9|-|9|0|3\n"
     "1e5|X|1|9|-|9|7|0\n",
+    "beside TPM": "gene,a,b,a_TPM,b_TPM\nNA,10,1200,.5,.7\n007,0,3,0,.1\n1e5,7,0,.3,0\n",
     "nf-core": "gene_id|gene_name|a|b\nNA|TP53|10|1200\n007||0|3\n1e5|MYC|7|0\n",
     "GEO": "EntrezGeneID|Length|a|b\nNA|3634|10|1200\n007|99|0|3\n1e5|12|7|0\n",
     "GEO matrix": '!Series_title|"x"\n!Sample_title|"x"|"y"\n"ID_REF"|"a"|"b"\n"NA"|10|1200\n"007"|0|3\n"1e5"|7|0\n'
@@ -73,6 +74,12 @@ def test_orientation_follows_the_sheet_or_the_option(write):
     assert mht.read_counts(path, SHEET).X.tolist() == [[1, 2], [3, 4]]
 
 
+def test_without_a_sheet_only_a_large_table_is_judged_by_its_shape(write):
+    for n_columns, shape in [(5, (5, 1)), (200, (1, 200))]:
+        path = write("c.csv", "".join(f",x{i}" for i in range(n_columns)) + "\na" + ",1" * n_columns)
+        assert mht.read_counts(path).shape == shape
+
+
 def test_workbooks(tmp_path):
     COUNTS.to_excel(book := tmp_path / "book.xlsx", startrow=2, startcol=1)
     assert_is_counts(mht.read_counts(book))
@@ -112,6 +119,8 @@ def test_anndata_gains_the_sheet(suffix, tmp_path):
         ("g1,1,2\ng2,3,4\n", "no header"),
         ("gene,a,b\ng1,1,2\ng2,3,4,5\ng3,1,1\n", "counts.csv"),
         ("gene,a,b\ng1,1,2\x003\n", "NUL"),
+        ('gene|about|a\ng1|"open|1\ng2|x|2\ng3|shut"|3\n', "stray quote before 'open"),
+        ("gene,a_FPKM,b_FPKM\ng1,1.5,2.5\n", "normalised values"),
         ("gene,symbol\ng1,TP53\n", "no counts"),
     ],
 )
