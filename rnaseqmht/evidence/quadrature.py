@@ -11,6 +11,7 @@ from rnaseqmht.evidence.genome import ByGene
 
 _POINTS_PER_AXIS = {1: 7, 2: 5}  # otherwise 3
 _MAX_SEARCH_STEPS = 12
+_FLATTEST = 0.25  # so that a placement widens about twofold at most in one step
 _LONGEST_STEP = 1.5  # in theta. Above the mode a log variance's likelihood is nearly straight, and Newton overshoots
 
 
@@ -53,20 +54,24 @@ def locate(log_posterior: Callable[[np.ndarray, np.ndarray], np.ndarray], start:
     stencil = np.vstack([*(eye[i] + eye[j] for i, j in pairs), eye, np.zeros(d), -eye])
     placement = Placement(start.centre.copy(), start.root.copy())
     moving = np.arange(start.centre.shape[1])
-    for _ in range(_MAX_SEARCH_STEPS):
+    for done in range(_MAX_SEARCH_STEPS):
         here = placement[moving]
         values = log_posterior(here.at(stencil), moving)
         values = np.where(np.isfinite(values).all(axis=0), values, -0.5 * (stencil**2).sum(axis=1)[:, None])
         corner, up, middle, down = np.split(values, np.cumsum([len(pairs), d, 1]))
-        curvature = eye[:, :, None] * (2 * middle - up - down)
+        # Where two variances trade off the surface is a curved ridge, and unbounded estimates of it run away.
+        diagonal = np.maximum(2 * middle - up - down, _FLATTEST)
+        curvature = eye[:, :, None] * diagonal
         for (i, j), value in zip(pairs, corner, strict=True):
-            curvature[i, j] = up[i] + up[j] - value - middle[0]
+            bound = 0.8 / (d - 1) * np.sqrt(diagonal[i] * diagonal[j])
+            curvature[i, j] = np.clip(up[i] + up[j] - value - middle[0], -bound, bound)
 
         change = _inverse_root(curvature)
         distance = np.einsum("ijg,ig->jg", change, (up - down) / 2)
         root = np.einsum("ijg,jkg->ikg", here.root, change)
         step = np.einsum("ijg,jg->ig", root, distance)
-        placement.centre[:, moving] += step / np.maximum(1, np.abs(step).max(axis=0) / _LONGEST_STEP)
+        longest = _LONGEST_STEP * 0.7 ** max(done - 3, 0)  # ends the cycles that a ridge can cause
+        placement.centre[:, moving] += step / np.maximum(1, np.abs(step).max(axis=0) / longest)
         placement.root[:, :, moving] = root / np.maximum(1, np.abs(root).max(axis=0) / 2)
         rescaled = np.abs(np.log(np.diagonal(change))).max(axis=1)
         moving = moving[((distance**2).sum(axis=0) > 0.6) | (rescaled > 0.6)]
@@ -76,11 +81,11 @@ def locate(log_posterior: Callable[[np.ndarray, np.ndarray], np.ndarray], start:
 
 
 def _inverse_root(curvature: np.ndarray) -> np.ndarray:
-    """The inverse of the upper Cholesky factor. Small pivots are raised, so a placement widens at most twofold."""
+    """The inverse of the upper Cholesky factor, from the upper triangle; quicker than LAPACK on tiny matrices."""
     upper, inverse = np.zeros_like(curvature), np.zeros_like(curvature)
     for j in range(len(curvature)):
         row = curvature[j, j:] - (upper[:j, j, None] * upper[:j, j:]).sum(axis=0)
-        upper[j, j] = np.sqrt(np.maximum(row[0], 0.25))
+        upper[j, j] = np.sqrt(row[0])
         upper[j, j + 1 :] = row[1:] / upper[j, j]
         inverse[j, j] = 1 / upper[j, j]
         inverse[:j, j] = -(inverse[:j, :j] * upper[:j, j]).sum(axis=1) / upper[j, j]

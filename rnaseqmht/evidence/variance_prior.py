@@ -20,8 +20,8 @@ from rnaseqmht.parallel import Workers
 
 _KNOTS = np.array([0.01, 0.15, 0.4, 0.7, 0.99])  # quantiles of abundance
 _TAIL_RANGE = np.log([0.7, 20.0])
-_LEARNING_GENES = 3000
-_MAX_ROUNDS = 10
+_LEARNING_GENES = 2400
+_MAX_ROUNDS = 7
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def learn_prior(laplace: Laplace, genome: Genome, typical: np.ndarray, workers: 
     d, n_knots = laplace.model.n_parameters, len(_KNOTS)
     start = np.zeros((d, 3, n_knots))
     start[: len(typical), 0] = np.log(typical)[:, None]
-    start[:, 1:] = np.log(2.5)
+    start[:, 1], start[:, 2] = np.log(6.0), np.log(2.5)
     lean = 0.5 * (np.arange(d) < len(typical)) * (np.arange(d) > 0)
     prior = LearntPrior(np.quantile(genome.abundance, _KNOTS) + 1e-6 * np.arange(n_knots), start, lean)
 
@@ -102,22 +102,23 @@ def learn_prior(laplace: Laplace, genome: Genome, typical: np.ndarray, workers: 
     genes = genome.spread(_LEARNING_GENES)
     placement = prior.first_placement(genome.abundance[genes])
     work = laplace.work * 3 * prior.n_nodes()
+    tails = np.tile(np.r_[np.repeat([False, True, True], n_knots), False], d)
+    # Values that the data hardly fix are moved gently, and more gently still each time a step turns back.
+    damping, step = len(genes) * np.where(tails, 1e-3, 3e-4), np.zeros_like(values)
     for _ in range(_MAX_ROUNDS):
         blocks = genome.map(partial(_scores, laplace, prior), genes, placement, workers=workers, work=work)
         placement, scores = Placement.join([block[0] for block in blocks]), np.hstack([block[1] for block in blocks])
         gradient = scores.sum(axis=1) - penalty @ (values - origin)
-        # A tail that presses against its bound is held there.
-        bounded = np.tile(np.r_[np.repeat([False, True, True], n_knots), False], d)
-        free = ~(bounded & np.where(gradient > 0, values >= _TAIL_RANGE[1], values <= _TAIL_RANGE[0]))
+        gradient[tails & np.where(gradient > 0, values >= _TAIL_RANGE[1], values <= _TAIL_RANGE[0])] = 0
         scores -= scores.mean(axis=1, keepdims=True)
-        step = np.zeros_like(values)
-        step[free] = np.linalg.solve((scores @ scores.T + 2 * penalty)[np.ix_(free, free)], gradient[free])
-        by_parameter = step.reshape(d, -1)
-        values = values + (by_parameter / np.maximum(1, np.abs(by_parameter).max(axis=1, keepdims=True))).ravel()
-        values[bounded] = values[bounded].clip(*_TAIL_RANGE)
+        curvature = scores @ scores.T + penalty
+        damping = np.where(gradient * step < -1, 2 * damping + 0.3 * np.diag(curvature), damping)
+        step = np.linalg.solve(curvature + np.diag(damping), gradient).clip(-1.2, 1.2)
+        values = values + step
+        values[tails] = values[tails].clip(*_TAIL_RANGE)
         table = values.reshape(d, -1)
         prior = replace(prior, curves=table[:, :-1].reshape(start.shape), lean=table[:, -1])
-        if gradient @ step < max(1, 0.004 * len(genes)):
+        if gradient @ step < 1 + 0.015 * len(genes):
             break
     return prior
 
