@@ -3,10 +3,11 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
+from multiprocessing import current_process
 from numbers import Integral
 from typing import Any
 
@@ -37,6 +38,7 @@ class Workers:
 
     n_jobs: int
     client: Any = None
+    processes: bool = False  # in place of the threads, for work that holds the GIL
 
     @classmethod
     def from_arguments(cls, n_jobs: int | None, client: Any = None) -> "Workers":
@@ -52,6 +54,15 @@ class Workers:
         with _libraries().limit(limits=1):
             yield
 
+    def _pool(self) -> Executor:
+        if not self.processes or current_process().daemon:  # a daemon may have no children
+            return ThreadPoolExecutor(self.n_jobs)
+        # Unlike the standard library's, this pool does not run the user's script again in each process.
+        from joblib.externals.loky import ProcessPoolExecutor
+
+        one_thread = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+        return ProcessPoolExecutor(self.n_jobs, env=one_thread)
+
     def map(self, function: Callable, tasks: Iterable[tuple], total: int, label: str | None = None) -> list:
         """``function(*task)`` for each task, in order. Only a few tasks are in memory at once.
 
@@ -62,7 +73,7 @@ class Workers:
                 tqdm(desc=label, total=total, unit="block", delay=2, leave=False, disable=None if label else True)
             )
             if self.client is None:
-                executor, slots = stack.enter_context(ThreadPoolExecutor(self.n_jobs)), self.n_jobs
+                executor, slots = stack.enter_context(self._pool()), self.n_jobs
             else:
                 executor, slots = self.client.get_executor(pure=False), sum(self.client.nthreads().values())
             pending: deque[Future] = deque()

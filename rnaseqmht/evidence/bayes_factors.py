@@ -75,11 +75,14 @@ def weigh_evidence(
 def _weigh_block(comparison: Comparison, genes: Genes, placement: Placement) -> Evidence:
     model, laplace, prior = comparison.model, comparison.laplace, comparison.variance_prior
     theta, log_weights = prior.nodes(genes, prior.place(laplace, genes, placement))
-    null = normalised(laplace(genes, theta).log_likelihood + log_weights)[0]
+    # Placed nodes lie about their last, the centre. The paper's grid has none.
+    corrected = len(log_weights) if isinstance(prior, PaperPrior) else 1
+    null = normalised(laplace(genes, theta, corrected=corrected).log_likelihood + log_weights)[0]
 
     theta, log_weights = prior.nodes(genes, placement)
-    variance = _local_variance(comparison, genes, placement)
-    likelihood = EffectLikelihood.from_fit(model, laplace(genes, theta, variance), theta, log_weights, variance)
+    variance = local_variance(comparison, genes, placement)
+    fit = laplace(genes, theta, variance, corrected=corrected)
+    likelihood = EffectLikelihood.from_fit(model, fit, theta, log_weights, variance)
     effect = comparison.effect_prior
     terms = np.array([likelihood.log_marginal(width) for width in effect.variances])
     terms += np.log(effect.weights)[:, None, None]
@@ -114,7 +117,7 @@ def _weigh_block(comparison: Comparison, genes: Genes, placement: Placement) -> 
     )
 
 
-def _local_variance(comparison: Comparison, genes: Genes, placement: Placement) -> np.ndarray | float:
+def local_variance(comparison: Comparison, genes: Genes, placement: Placement) -> np.ndarray | float:
     """The variance of the one normal that acts on each gene as the whole effect prior does.
 
     Fitting under it expands the likelihood where the posterior lies, which matters at low counts.

@@ -6,9 +6,9 @@ Its variance parameters, theta, are: log sigma^2 (where there is noise), the log
 a logit for each AR(1) correlation. Arrays in this package have the genes on their last axis.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -25,6 +25,9 @@ class Genes:
 
     def __len__(self) -> int:
         return self.counts.shape[1]
+
+    def one(self, gene: int) -> "Genes":
+        return Genes(self.counts.take([gene], axis=1), self.offsets.take([gene], axis=1), self.abundance[[gene]])
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,17 @@ class Model:
     @property
     def n_parameters(self) -> int:
         return self.n_variances + len(self.autoregressive)
+
+    @property
+    def tested(self) -> np.ndarray:
+        """The columns of the tested coefficients."""
+        return self.columns[:, self.columns.shape[1] - self.n_tested :]
+
+    def without_effect(self) -> Self:
+        """The null's model, less the coefficients that it holds at zero."""
+        free = (self.variance > 0) | self.scaling.any(axis=1)
+        columns, variance, scaling = self.columns[:, free], self.variance[free], self.scaling[free]
+        return replace(self, columns=columns, variance=variance, scaling=scaling, n_tested=0)
 
     def rho(self, logit: Any) -> Any:
         """An AR(1) correlation from its entry in theta, for arrays and tensors alike.

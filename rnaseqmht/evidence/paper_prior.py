@@ -25,9 +25,9 @@ class PaperPrior:
     log_weights: np.ndarray  # (nodes,) including the prior
 
     @classmethod
-    def for_model(cls, model: Model) -> Self:
+    def for_model(cls, model: Model, fineness: int = 1) -> Self:
         # The trapezoid rule is exact to 0.01 once its step is about 1.5 posterior deviations.
-        steps = [min(1.0, 2.2 / np.sqrt(term.n_levels + 2)) for term in model.random]
+        steps = [min(1.0, 2.2 / np.sqrt(term.n_levels + 2)) / fineness for term in model.random]
         axes = []
         for step in steps:
             log_variance = np.arange(6.5, -12.6, -step)

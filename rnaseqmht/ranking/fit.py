@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import cache
-from importlib.metadata import version
-from numbers import Integral, Real
+from numbers import Integral
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -19,61 +17,23 @@ from numpy.typing import ArrayLike
 from rnaseqmht.counts.validate import read_matrix
 from rnaseqmht.design import contrasts
 from rnaseqmht.design.build import Design, build_design
-from rnaseqmht.design.terms import Hypothesis
 from rnaseqmht.errors import InputError, unknown
-from rnaseqmht.evidence.bayes_factors import Evidence, weigh_evidence
-from rnaseqmht.evidence.variance_prior import LearntPrior
+from rnaseqmht.evidence.bayes_factors import weigh_evidence
 from rnaseqmht.io.annotation import symbols
-from rnaseqmht.multitest.classify import FEWEST_TESTS, call_tests
-from rnaseqmht.multitest.inputs import check_level
 from rnaseqmht.parallel import Workers
-from rnaseqmht.ranking import table
+from rnaseqmht.ranking.assemble import assemble
+from rnaseqmht.ranking.gene_model import gene_model
 from rnaseqmht.ranking.offsets import choose_offsets
 from rnaseqmht.ranking.presets import CalibratedPreset, PaperPreset, Prepared
-from rnaseqmht.ranking.result import Analysis, Ranking
+from rnaseqmht.ranking.question import Question, check_sampling
+from rnaseqmht.ranking.result import Ranking
 
 if TYPE_CHECKING:
+    import pymc as pm
+
     from rnaseqmht.multitest.networks.base import Network
 
 PRESETS = ("calibrated", "paper")
-ENGINES = ("laplace", "pymc")
-
-
-@dataclass(frozen=True)
-class Question:
-    """One test, checked against the design before any long work."""
-
-    hypothesis: Hypothesis
-    engine: str
-    fdr: float
-    min_log2_fc: float
-    network: Network | None
-
-    @classmethod
-    def ask(
-        cls,
-        design: Design,
-        contrast: contrasts.Contrast | None = None,
-        term: str | None = None,
-        within: contrasts.Within | None = None,
-        engine: str = "laplace",
-        fdr: float = 0.05,
-        min_log2_fc: float = 0.0,
-        network: Network | str | PathLike[str] | None = None,
-    ) -> Question:
-        hypothesis = contrasts.hypothesis(design, contrast, term, within)
-        if engine not in ENGINES:
-            raise unknown("engine", engine, ENGINES)
-        check_level(fdr)
-        if not isinstance(min_log2_fc, Real) or not 0 <= min_log2_fc <= 20:
-            raise InputError(f"min_log2_fc must be a number from 0 to 20, not {min_log2_fc!r}.")
-        if min_log2_fc and len(hypothesis.matrix) > 1:
-            raise InputError("A whole term has no single fold change. Use min_log2_fc with a contrast of two levels.")
-        if network is not None:
-            from rnaseqmht.multitest.networks.base import as_network
-
-            network = as_network(network)
-        return cls(hypothesis, engine, float(fdr), float(min_log2_fc), network)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -118,6 +78,7 @@ class Fit:
         min_log2_fc: float = 0.0,
         genes: Collection[str] | None = None,
         network: Network | str | PathLike[str] | None = None,
+        seed: int = 0,
     ) -> Ranking:
         """Rank every gene by its evidence against one null hypothesis.
 
@@ -140,12 +101,15 @@ class Fit:
             With ``engine="pymc"``, the genes to recompute. The others keep their Laplace values.
         network
             A network from `train_network`, or the path of a saved one, in place of the pretrained one.
+        seed
+            Of the PyMC engine. A gene's draws depend only on this and its own counts.
 
         Returns
         -------
         Ranking
         """
-        return self.answer(Question.ask(self.design, contrast, term, within, engine, fdr, min_log2_fc, network), genes)
+        question = Question.ask(self.design, contrast, term, within, engine, fdr, min_log2_fc, network, seed)
+        return self.answer(question, genes)
 
     def bayes_factors(
         self,
@@ -156,6 +120,7 @@ class Fit:
         engine: str = "laplace",
         min_log2_fc: float = 0.0,
         genes: Collection[str] | None = None,
+        seed: int = 0,
     ) -> pd.DataFrame:
         """Marginal likelihoods and Bayes factors, for the arguments of `rank`.
 
@@ -163,19 +128,65 @@ class Fit:
         -------
         pandas.DataFrame
             ``log_ml_null``, ``log_ml_alternative`` and ``log_bf`` in natural logs, for `genes` (ids or symbols) or all
-            genes in the order of the input. A gene with too few reads has NaN.
+            genes in the order of the input. A gene with too few reads has NaN. PyMC adds ``log_bf_se``, ``pareto_k``
+            and ``status``, which is "ok" or "unreliable".
         """
-        question = Question.ask(self.design, contrast, term, within, engine, min_log2_fc=min_log2_fc)
-        rows = np.arange(len(self.var)) if genes is None else self.rows_of(genes)
-        chosen = np.flatnonzero(np.isin(self.learnt.genome.column, rows))
-        names = ["log_ml_null", "log_ml_alternative", "log_bf"]
+        question = Question.ask(self.design, contrast, term, within, engine, min_log2_fc=min_log2_fc, seed=seed)
+        index = self.var.index if genes is None else self.var.index[self.rows_of(genes)]
+        names, chosen = ["log_ml_null", "log_ml_alternative", "log_bf"], self._tested_among(genes)
+        if engine == "pymc":
+            names += ["log_bf_se", "pareto_k", "status"]
         if not len(chosen):
-            return pd.DataFrame(np.nan, self.var.index[rows], names)
+            return pd.DataFrame(np.nan, index, names)
         with self.workers.serial_blas():
             prepared = self.prepare(question)
+            if engine == "pymc":
+                found = self._sample(question, prepared, chosen)
+                return found.assign(status=np.where(found["reliable"], "ok", "unreliable"))[names].reindex(index)
             evidence = weigh_evidence(prepared.comparison, prepared.genome, prepared.placement, chosen, self.workers)
-        index = self.var.index[prepared.genome.column[chosen]]
-        return pd.DataFrame({name: getattr(evidence, name) for name in names}, index).reindex(self.var.index[rows])
+        columns = {name: getattr(evidence, name) for name in names}
+        return pd.DataFrame(columns, self.var.index[prepared.genome.column[chosen]]).reindex(index)
+
+    def pymc_model(
+        self,
+        gene: str,
+        contrast: contrasts.Contrast | None = None,
+        *,
+        term: str | None = None,
+        within: contrasts.Within | None = None,
+    ) -> pm.Model:
+        """The PyMC model of one gene, named by id or symbol, with the priors that the fit uses.
+
+        With a `contrast` or `term` it is the alternative of that test, and reports ``log2_fc``. With neither it is
+        the full model, and reports ``fixed_effects``. Both report ``variance``.
+
+        Examples
+        --------
+        >>> import rnaseqmht as mht
+        >>> fit = mht.fit(mht.datasets.example(), "~ condition + (1|patient)")
+        >>> fit.pymc_model("gene0001", ("condition", "treated", "control")).deterministics
+        [variance, log2_fc]
+        """
+        return gene_model(self, gene, contrast, term, within).build()
+
+    def posterior(
+        self,
+        gene: str,
+        contrast: contrasts.Contrast | None = None,
+        *,
+        term: str | None = None,
+        within: contrasts.Within | None = None,
+        seed: int = 0,
+        **options: Any,
+    ) -> Any:
+        """NUTS draws from `pymc_model`, for ArviZ. The `options` go to ``pm.sample``.
+
+        Returns
+        -------
+        arviz.InferenceData under PyMC 5, xarray.DataTree under PyMC 6
+        """
+        check_sampling(self.design, seed)
+        return gene_model(self, gene, contrast, term, within).sample(seed, **options)
 
     def rows_of(self, genes: Collection[str]) -> np.ndarray:
         """The positions in the input of genes named by id or by symbol."""
@@ -198,93 +209,35 @@ class Fit:
 
     def answer(self, question: Question, genes: Collection[str] | None = None) -> Ranking:
         """`rank`, for a question that has been checked."""
-        with self.workers.serial_blas():
-            prepared = self.prepare(question)
-            everyone = np.arange(len(prepared.genome))
-            evidence = weigh_evidence(
-                prepared.comparison, prepared.genome, prepared.placement, everyone, self.workers
+        if genes is not None and question.engine != "pymc":
+            raise InputError(
+                "genes= chooses the genes that engine='pymc' recomputes; a ranking always covers every gene. "
+                "Leave it out and select rows of the table, or add engine='pymc'."
             )
-            return self._ranking(question, prepared, evidence)
+        chosen, everyone = self._tested_among(genes), np.arange(len(self.learnt.genome))
+        if not len(chosen):
+            raise InputError("genes= names no gene with enough reads to test. Name others, or leave it out.")
+        with self.workers.serial_blas():
+            prepared, errors = self.prepare(question), None
+            evidence = weigh_evidence(prepared.comparison, prepared.genome, prepared.placement, everyone, self.workers)
+            if question.engine == "pymc":
+                errors = self._sample(question, prepared, chosen)
+                usable = np.isfinite(errors["log_bf"].to_numpy())
+                evidence.log_ml_null[chosen[usable]] = errors["log_ml_null"][usable]
+                evidence.log_ml_alternative[chosen[usable]] = errors["log_ml_alternative"][usable]
+            return assemble(self, question, prepared, evidence, errors)
 
-    def _ranking(self, question: Question, prepared: Prepared, evidence: Evidence) -> Ranking:
-        genome, hypothesis = prepared.genome, question.hypothesis
-        counts, names = genome.counts, self.var.index
-        fitted = np.isfinite(evidence.log_bf) & np.isfinite(evidence.deviation).all(axis=0)
-        evidence, tested = evidence[fitted], genome.column[fitted]
-        calls = call_tests(
-            evidence.log_bf,
-            evidence.pvalue,
-            prepared.facts(evidence),
-            method=self.preset,
-            fdr=question.fdr,
-            network=question.network,
-        )
+    def _tested_among(self, genes: Collection[str] | None) -> np.ndarray:
+        """The positions in the genome of those `genes` that are tested; by default, of all."""
+        column = self.learnt.genome.column
+        return np.arange(len(column)) if genes is None else np.flatnonzero(np.isin(column, self.rows_of(genes)))
 
-        status = np.full(len(names), "low_count", dtype=object)
-        status[genome.column[fitted]] = "ok"
-        status[genome.column[genome.wild >= 0]] = "outlier"
-        status[tested[self._zero_in_a_group(hypothesis)[tested]]] = "zero_group"
-        status[genome.column[~fitted]] = "not_converged"
-        mean_count = np.einsum("s,sg->g", np.exp(-genome.sample_offsets), counts) / len(counts)
-        effects = table.effect_columns(evidence, calls)
+    def _sample(self, question: Question, prepared: Prepared, chosen: np.ndarray) -> pd.DataFrame:
+        from rnaseqmht.evidence.sampling.engine import sample_evidence
 
-        model = prepared.comparison.model
-        variances = pd.DataFrame(evidence.variances.T, names[tested], model.variance_names)
-        if isinstance(prior := prepared.comparison.variance_prior, LearntPrior):
-            variances["noise_trend"] = np.exp(prior.at(genome.abundance[fitted]).mode[0])
-        checks = {
-            "library_size": counts.sum(axis=1, dtype=float),
-            "size_factor": np.exp(genome.sample_offsets),
-            "noise": 1.0 if model.noise is None else model.noise,
-        }
-        hidden = prepared.hidden_factors / prepared.hidden_factors.std(axis=0)
-        notes = self.notes + prepared.notes + (
-            f"With fewer than {FEWEST_TESTS} tested genes, q-values come from Benjamini-Hochberg, not the network.",
-        ) * (calls.method == "bh")
-        analysis = Analysis(
-            design=self.design.formula,
-            hypothesis=hypothesis.label,
-            column=hypothesis.column,
-            levels=hypothesis.levels,
-            subject=self.design.subject,
-            preset=self.preset,
-            engine=question.engine,
-            method=calls.method,
-            fdr=question.fdr,
-            min_log2_fc=question.min_log2_fc,
-            readings=self.design.readings,
-            notes=notes,
-            versions=dict(_versions()),
-            layer=self.layer,
-        )
-        return Ranking(
-            table=table.result_table(self.var, tested, evidence, calls, effects, mean_count, status),
-            analysis=analysis,
-            counts=pd.DataFrame(counts, self.samples.index, names, copy=False),
-            samples=self.samples.copy(),
-            sample_checks=pd.DataFrame(checks, self.samples.index),
-            hidden_factors=pd.DataFrame(
-                hidden, self.samples.index, [f"factor {i + 1}" for i in range(hidden.shape[1])]
-            ),
-            variances=variances,
-            effects=table.effects_frame(effects, hypothesis, names[tested]),
-            offsets=None if genome.gene_offsets is None else genome.gene_offsets + genome.sample_offsets[:, None],
-            fit=self,
-        )
-
-    def _zero_in_a_group(self, hypothesis: Hypothesis) -> np.ndarray:
-        """Which genes have no reads at all in one of the compared levels."""
-        counts = self.learnt.genome.counts
-        if hypothesis.column is None or hypothesis.levels is None:
-            return np.zeros(counts.shape[1], bool)
-        labels = self.samples[hypothesis.column].astype(str).to_numpy()
-        groups = [group for level in hypothesis.levels if (group := labels == level).any()]
-        return np.logical_or.reduce([~counts.any(axis=0, where=group[:, None]) for group in groups] or [counts[0] < 0])
-
-
-@cache
-def _versions() -> dict[str, str]:
-    return {name: version(name) for name in ("rnaseqmht", "anndata", "numba", "numpy", "pandas", "scipy", "torch")}
+        genome = prepared.genome
+        found = sample_evidence(prepared.comparison, genome, prepared.placement, chosen, self.workers, question.seed)
+        return pd.DataFrame(vars(found) | {"log_bf": found.log_bf}, self.var.index[genome.column[chosen]])
 
 
 def fit(

@@ -102,6 +102,9 @@ class PaperPreset:
         scaling = np.zeros((len(variance), len(design.random)))
         return Model(np.c_[design.matrix[:, 0], columns], variance, scaling, design.random, None, n_tested, True)
 
+    def full_model(self, workers: Workers) -> tuple[Model, PaperPrior, Placement]:
+        return self._model(self.design, self.design.matrix[:, 1:], 0), self.prior, self.placement
+
     def prepare(self, hypothesis: Hypothesis, workers: Workers) -> Prepared:
         untested, tested, effects = _split(self.design, hypothesis)
         model = self._model(self.design, np.c_[untested, tested], tested.shape[1])
@@ -172,6 +175,10 @@ class CalibratedPreset:
             )
             self.fitted[with_factors] = Variances(laplace.model, prior, Placement.join(blocks))
         return self.fitted[with_factors]
+
+    def full_model(self, workers: Workers) -> tuple[Model, LearntPrior, Placement]:
+        variances = self.variances(self.factored is not None, workers)
+        return variances.model, variances.prior, variances.placement
 
     def prepare(self, hypothesis: Hypothesis, workers: Workers) -> Prepared:
         design, genome = self.design, self.genome

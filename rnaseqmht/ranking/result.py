@@ -11,11 +11,13 @@ import pandas as pd
 
 from rnaseqmht.counts.transform import normalise, stabilise
 from rnaseqmht.ranking import export, storage, summary
+from rnaseqmht.ranking.verify import Verification, verify
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
     from rnaseqmht.ranking.fit import Fit
+    from rnaseqmht.ranking.question import Question
 
 LEAST_VARIATION = 1e-3  # squared coefficient of variation; keeps the stabilised scale defined for technical replicates
 
@@ -93,6 +95,7 @@ class Ranking:
     effects: pd.DataFrame | None = None  # whole-term tests: tested genes x (effect name, statistic)
     offsets: np.ndarray | None = None  # samples x genes, natural log, where they differ by gene
     fit: Fit | None = field(default=None)  # absent from a ranking that was loaded from a file
+    question: Question | None = None  # likewise
 
     def __repr__(self) -> str:
         return summary.as_text(self)
@@ -133,6 +136,13 @@ class Ranking:
         # The log-normal approximation to the Poisson variance (Nakagawa, Johnson and Schielzeth 2017).
         parts = parts.assign(counting=np.log1p(1 / self.table["mean_count"].reindex(parts.index)))
         return parts.div(parts.sum(axis=1), axis=0)
+
+    def verify(self, n: int = 100, *, seed: int = 0) -> Verification:
+        """Recompute `n` genes with PyMC: the top ones, those nearest the cut-off and a random few.
+
+        Print the result for the disagreement and any call that would change. Its `table` has each gene.
+        """
+        return verify(self, n, seed)
 
     def add_to(self, adata: AnnData, key: str = storage.DEFAULT_KEY) -> None:
         """Store the ranking in ``adata.uns[key]``, where scanpy's `rank_genes_groups` functions can read it.

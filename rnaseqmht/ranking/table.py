@@ -40,6 +40,7 @@ def result_table(
     effects: dict[str, np.ndarray],
     mean_count: np.ndarray,
     status: np.ndarray,
+    errors: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
     """Every gene of `var`, best first. `tested` gives the row in `var` of each gene that has evidence."""
     by_evidence = np.lexsort((-evidence.z, -evidence.log_bf))
@@ -69,6 +70,8 @@ def result_table(
         },
         index=annotation.index,
     )
+    if errors is not None:
+        table = table.join(errors[["log_bf_se", "pareto_k"]])
     for name, values in annotation.drop(columns="symbol", errors="ignore").items():
         table[f"{name}_annotation" if name in table else name] = values.array
     return table

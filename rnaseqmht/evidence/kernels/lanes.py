@@ -134,6 +134,26 @@ def all_less(typing: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
+def sqrt(typing: Any, x: Any) -> Any:
+    def build(builder: Any, x: Any) -> Any:
+        kind = ir.FunctionType(_FLOATS, [_FLOATS])
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{WIDTH}f64"), [x])
+
+    return _operation(build)(x)
+
+
+@intrinsic
+def item(typing: Any, array: Any, index: Any) -> Any:
+    """``array.flat[index]`` of a C-contiguous array, without numba's test for a negative index."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, values[0]).data
+        return builder.load(builder.gep(data, [context.cast(builder, values[1], signature.args[1], types.intp)]))
+
+    return array.dtype(array, index), generate
+
+
+@intrinsic
 def _power_of_two(typing: Any, exponent: Any) -> Any:
     def build(builder: Any, exponent: Any) -> Any:
         # Adding 2**52 leaves the biased exponent in the lowest bits.

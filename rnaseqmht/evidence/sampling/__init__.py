@@ -1,0 +1,1 @@
+"""The PyMC engine. Nothing outside this folder imports pymc, pytensor or arviz."""

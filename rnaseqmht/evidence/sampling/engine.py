@@ -1,0 +1,88 @@
+"""Each gene's marginal likelihoods under both hypotheses, and their Monte Carlo error, by the PyMC engine."""
+
+import zlib
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from rnaseqmht.evidence.bayes_factors import Comparison
+from rnaseqmht.evidence.genome import ByGene, Genome
+from rnaseqmht.evidence.laplace import Laplace
+from rnaseqmht.evidence.model import Genes
+from rnaseqmht.evidence.quadrature import Placement
+from rnaseqmht.evidence.sampling.density import log_density
+from rnaseqmht.evidence.sampling.sampler import Sampler, Target
+from rnaseqmht.parallel import Workers
+
+TARGET_ERROR = 0.0125  # draws are added until log_bf has this standard error
+RELIABLE_ERROR = 0.05
+MAX_DRAWS = 100_000  # for one integral
+_WORK_PER_PROCESS = 4e9  # about five seconds
+
+
+@dataclass(frozen=True)
+class SampledEvidence(ByGene):
+    log_ml_null: np.ndarray
+    log_ml_alternative: np.ndarray
+    log_bf_se: np.ndarray
+    pareto_k: np.ndarray  # the largest among the integrals that matter
+    reliable: np.ndarray
+
+    @property
+    def log_bf(self) -> np.ndarray:
+        return self.log_ml_alternative - self.log_ml_null
+
+
+def sample_evidence(
+    comparison: Comparison, genome: Genome, placement: Placement, genes: np.ndarray, workers: Workers, seed: int
+) -> SampledEvidence:
+    """The evidence of `genes`. `placement` covers the whole genome."""
+    task, work = partial(_sample_block, comparison, seed), (comparison.laplace.work + 500) * 5_000
+    # Sampling makes many short calls from Python, so threads take turns. Processes cost seconds to start.
+    if (n_processes := min(workers.n_jobs, int(len(genes) * work / _WORK_PER_PROCESS))) > 1:
+        workers = replace(workers, n_jobs=n_processes, processes=True)
+    blocks = genome.map(task, genes, placement[genes], workers=workers, work=work, label="Sampling genes")
+    return SampledEvidence.join(blocks)
+
+
+def _sample_block(comparison: Comparison, seed: int, genes: Genes, placement: Placement) -> SampledEvidence:
+    model, prior, edge = comparison.model, comparison.variance_prior, comparison.threshold
+    inner, alternative = Laplace(model.without_effect()), log_density(model, prior, comparison.effect_prior)
+    regions = [(-edge, edge), (-np.inf, -edge), (edge, np.inf)] if edge else [None]
+    targets = [Target(comparison, inner, log_density(model, prior, None), False)]
+    targets += [Target(comparison, inner, alternative, True, bounds) for bounds in regions]
+    rows = []
+    for i in range(len(genes)):
+        gene = genes.one(i)
+        # A stream that depends on the gene's counts alone, and not on its place in any list.
+        rng = np.random.default_rng([seed, zlib.crc32(gene.counts.tobytes())])
+        with np.errstate(all="ignore"):
+            rows.append(_refine(comparison, [Sampler(target, gene, placement[[i]], rng) for target in targets]))
+    return SampledEvidence(*map(np.array, zip(*rows, strict=True)))
+
+
+def _refine(comparison: Comparison, samplers: list[Sampler]) -> tuple[float, float, float, float, bool]:
+    """Add draws to whichever integral adds most to the error of log_bf, until that is small."""
+    while True:
+        integrals = [sampler.integral for sampler in samplers]
+        null, alternative, shares = _combine(comparison, np.array([integral.log_value for integral in integrals]))
+        variances = shares**2 * [integral.variance for integral in integrals]
+        matters, error = ~(shares < 0.01), np.sqrt(variances.sum())
+        doubtful = matters & [integral.heavy_tailed for integral in integrals]
+        wanted = doubtful if error <= TARGET_ERROR else variances >= TARGET_ERROR**2 / len(samplers)
+        wanted &= [integral.n_draws < MAX_DRAWS for integral in integrals]
+        if not wanted.any():
+            k = max(integral.pareto_k for integral, counts in zip(integrals, matters, strict=True) if counts)
+            return null, alternative, error, k, error <= RELIABLE_ERROR and not doubtful.any()
+        samplers[np.argmax(wanted * variances / [integral.n_draws for integral in integrals])].add_draws()
+
+
+def _combine(comparison: Comparison, logs: np.ndarray) -> tuple[float, float, np.ndarray]:
+    """The two log marginal likelihoods, and the share of each integral in its own."""
+    if not comparison.threshold:
+        return logs[0], logs[1], np.ones(2)
+    beyond = np.logaddexp(logs[2], logs[3])
+    null, alternative = comparison.across_threshold(logs[0], logs[1], beyond)
+    at_zero = np.exp(comparison.across_threshold(logs[0], np.array(-np.inf), beyond)[0] - null)
+    return float(null), float(alternative), np.r_[at_zero, 1 - at_zero, np.exp(logs[2:] - beyond)]

@@ -1,0 +1,137 @@
+"""Importance sampling of one gene under one hypothesis.
+
+A draw is made in a chain: theta; the effect given theta; the other coefficients and the random effects given both;
+each sample's noise given all of those. Laplace's method shapes every link, at the draw's own theta. It only proposes:
+the weights take the PyMC model's density, so the estimate is unbiased however poor the approximation.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from rnaseqmht.evidence.bayes_factors import Comparison, local_variance
+from rnaseqmht.evidence.effect_likelihood import EffectLikelihood
+from rnaseqmht.evidence.laplace import Laplace
+from rnaseqmht.evidence.model import Genes
+from rnaseqmht.evidence.paper_prior import PaperPrior
+from rnaseqmht.evidence.quadrature import Placement, locate, normalised
+from rnaseqmht.evidence.sampling import graph
+from rnaseqmht.evidence.sampling.density import Density
+from rnaseqmht.evidence.sampling.proposals import Cells, Correlated, EffectMixture, Student
+from rnaseqmht.evidence.sampling.weights import Integral
+
+_BATCH = 2048  # draws; a multiple of the kernel's lanes
+_THETA_DF = 6.0
+_GRID_NODES = 2000
+_EFFICIENT = 0.5  # the effective share of draws at which a proposal is not worth adapting
+_MOST_PILOTS = 2
+
+
+@dataclass(frozen=True)
+class Target:
+    """An integral of the joint density: at no effect, or over the effect too, between its `bounds` if it has any."""
+
+    comparison: Comparison
+    inner: Laplace  # of the model without the effect
+    density: Density
+    has_effect: bool
+    bounds: tuple[float, float] | None = None
+
+    @cached_property
+    def grid(self) -> PaperPrior:
+        """Under the paper's priors, the nodes of the proposal: finer than the quadrature's, where that is cheap."""
+        model, n_nodes = self.comparison.model, self.comparison.variance_prior.n_nodes()
+        return PaperPrior.for_model(model, int(np.clip((_GRID_NODES / n_nodes) ** (1 / model.n_parameters), 1, 4)))
+
+
+class Sampler:
+    """One gene's estimate of a target, which `add_draws` refines."""
+
+    def __init__(self, target: Target, gene: Genes, start: Placement, rng: np.random.Generator) -> None:
+        self._target, self._gene, self._rng = target, gene, rng
+        self._model, self._prior = target.comparison.model, target.comparison.variance_prior
+        self._data = graph.gene_data(self._prior, gene)
+        # The effect's likelihood is expanded at its mode under a normal prior with this mean and variance.
+        self._anchor = self._anchor_variance = 0.0
+        if target.has_effect:
+            self._anchor_variance = float(np.max(local_variance(target.comparison, gene, start)))
+        if target.bounds is not None:
+            self._hold_at_nearest_bound(start, target.bounds)
+        self._theta = self._theta_proposal(start)
+        size = target.inner.n_latent
+        self._deviates = Student.standard(size, 6.0 + 2 * size)
+
+        # Whether to adapt is decided on draws that are then dropped, so that the choice cannot bias the estimate.
+        for _ in range(_MOST_PILOTS):
+            log_weights, theta, deviates, _point = self._draw(_BATCH // 4)
+            shares = normalised(log_weights)[1]
+            if 1 / (shares @ shares) > _EFFICIENT * len(shares):
+                break
+            self._theta, self._deviates = self._theta.adapted(theta, shares), self._deviates.adapted(deviates, shares)
+        self._log_weights: list[np.ndarray] = []
+        self.add_draws()
+
+    def add_draws(self) -> None:
+        """Add a batch, or a quarter as many draws as there are already."""
+        self._log_weights += [self._draw(_BATCH)[0] for _ in range(max(1, len(self._log_weights) // 4))]
+        self.integral = Integral.from_weights(np.concatenate(self._log_weights))
+
+    def resample(self, n: int) -> list[dict[str, np.ndarray]]:
+        """A few draws from the posterior, by the names of PyMC's unconstrained variables."""
+        log_weights, *_, point = self._draw(_BATCH)
+        chosen = self._rng.choice(_BATCH, n, p=normalised(log_weights)[1])
+        return [{name: point[name][:, i] for name in self._target.density.variables} for i in chosen]
+
+    def _draw(self, n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, dict[str, np.ndarray]]:
+        """The log weights of n draws, the theta and deviates behind them, and the draws as PyMC reads them."""
+        target, gene, model = self._target, self._gene, self._model
+        theta, log_proposal = self._theta.draw(self._rng, n)
+        effect, log_effect = np.zeros((model.n_tested, n)), np.zeros(n)
+        if target.has_effect:
+            effect, log_effect = self._effect_posterior(theta, target.bounds).draw(self._rng)
+        deviates, log_deviates = self._deviates.draw(self._rng, n)
+        latent = target.inner.transport(gene.counts[:, 0], gene.offsets + model.tested @ effect, theta, deviates)
+        point = graph.point(model, self._prior, gene, theta, effect, latent)
+        log_weights = target.density(point, self._data) - (
+            log_proposal + log_effect + log_deviates - latent.log_jacobian
+        )
+        # A draw far enough out overflows, where the density is zero.
+        return np.where(log_weights < np.inf, log_weights, -np.inf), theta, deviates, point
+
+    def _hold_at_nearest_bound(self, start: Placement, bounds: tuple[float, float]) -> None:
+        """Where the effect's mode lies outside the bounds, expand its likelihood at the nearest one instead."""
+        theta, log_weights = self._prior.nodes(self._gene, start)
+        free = self._effect_posterior(theta[:, :, 0], None)
+        best = np.unravel_index(np.argmax(free.log_terms + log_weights[:, 0]), free.log_terms.shape)
+        if not bounds[0] <= (mode := free.centre[:, 0][best]) <= bounds[1]:
+            self._anchor, self._anchor_variance = np.clip(mode, *bounds), 1e-3 * free.deviation[:, 0][best] ** 2
+
+    def _effect_posterior(self, theta: np.ndarray, bounds: tuple[float, float] | None) -> EffectMixture:
+        """At (parameters, draws) values of theta, which take the place of genes."""
+        comparison, model, variance = self._target.comparison, self._model, self._anchor_variance
+        moved = replace(self._gene, offsets=self._gene.offsets + self._anchor * model.tested[:, :1])
+        fit = comparison.laplace(moved, theta[:, None], variance, np.zeros(theta.shape[1], int))
+        fit.information[..., ~fit.converged[0]] = fit.score[..., ~fit.converged[0]] = 0  # so the prior proposes
+        likelihood = EffectLikelihood.from_fit(model, fit, theta[:, None], np.zeros(1), variance)
+        likelihood = replace(likelihood, value=likelihood.value + self._anchor)
+        return EffectMixture.posterior(likelihood, comparison.effect_prior, bounds)
+
+    def _log_likelihood(self, theta: np.ndarray) -> np.ndarray:
+        """Laplace's, at (parameters, draws) values of theta."""
+        if self._target.has_effect:
+            return np.logaddexp.reduce(self._effect_posterior(theta, self._target.bounds).log_terms)
+        return self._target.inner(self._gene, theta[:, None], only=np.zeros(theta.shape[1], int)).log_likelihood[0]
+
+    def _theta_proposal(self, start: Placement) -> Cells | Correlated | Student:
+        prior, deviates = self._prior, Student.standard(self._model.n_parameters, _THETA_DF)
+        if not self._model.n_parameters:
+            return deviates
+        if isinstance(prior, PaperPrior):
+            grid = self._target.grid
+            return Cells(grid.theta, normalised(self._log_likelihood(grid.theta) + grid.log_weights)[1])
+        priors = prior.at(self._gene.abundance)
+        found = locate(
+            lambda theta, _: self._log_likelihood(theta[:, :, 0])[:, None] + priors.log_density(theta), start
+        )
+        return Correlated(found.centre, found.root[:, :, 0], deviates)

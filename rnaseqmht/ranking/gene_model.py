@@ -1,0 +1,40 @@
+"""One gene of a fit, as PyMC will see it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rnaseqmht.design.contrasts import Contrast, Within
+from rnaseqmht.errors import InputError
+from rnaseqmht.evidence.bayes_factors import Comparison
+from rnaseqmht.evidence.effect_prior import EffectPrior
+from rnaseqmht.ranking.question import Question
+
+if TYPE_CHECKING:
+    from rnaseqmht.evidence.sampling.posterior import GeneModel
+    from rnaseqmht.ranking.fit import Fit
+
+
+def gene_model(fit: Fit, gene: str, contrast: Contrast | None, term: str | None, within: Within | None) -> GeneModel:
+    """The alternative of a test or, where none is named, the full model."""
+    genome, design = fit.learnt.genome, fit.design
+    if not len(chosen := np.flatnonzero(genome.column == fit.rows_of([gene])[0])):
+        raise InputError(f"The gene {gene!r} has too few reads to be modelled. Choose a gene that was tested.")
+    with fit.workers.serial_blas():
+        if contrast is None and term is None and within is None:
+            model, prior, placement = fit.learnt.full_model(fit.workers)
+            comparison = Comparison(model, prior, EffectPrior(np.empty(0), np.empty(0)), np.empty((0, 0)))
+            # The model's first columns span the design's, and the rest are hidden factors.
+            labels = design.columns
+            readout = np.linalg.pinv(design.matrix) @ model.columns[:, : len(labels)]
+        else:
+            question = Question.ask(design, contrast, term, within)
+            prepared, labels = fit.prepare(question), question.hypothesis.effect_names
+            comparison, genome, placement = prepared.comparison, prepared.genome, prepared.placement
+            readout = comparison.effects / np.log(2)
+
+    from rnaseqmht.evidence.sampling.posterior import GeneModel
+
+    return GeneModel(comparison, genome.take(chosen), placement[chosen], readout, labels)
