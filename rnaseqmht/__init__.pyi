@@ -1,6 +1,9 @@
 from . import datasets as datasets
 from . import metrics as metrics
 from . import pl as pl
+from .calibration.check import Calibration as Calibration
+from .calibration.check import check_calibration as check_calibration
+from .calibration.train import train_network as train_network
 from .counts.pseudobulk import pseudobulk as pseudobulk
 from .errors import InputError as InputError
 from .io.annotation import annotate as annotate

@@ -16,7 +16,9 @@ from rnaseqmht.design.terms import RandomTerm
 MAX_FACTORS = 12
 PRIOR_DF = 3  # how far a gene's scale is drawn to that of genes of like abundance
 _ROUNDS = 4
-_NOISY = 2.0  # times the median sample's variance. Weighting milder differences cost true calls in real counts
+# Times the median sample's variance. A milder outlier is often the far end of a factor that the other samples have
+# too, and in random splits of real samples, weighting it down caused false calls.
+_NOISY = 10.0
 _WILD_LEVEL = 1e-4  # the chance that an ordinary gene has a count flagged
 _WILD_FOLD = 4.0
 
@@ -24,6 +26,7 @@ _WILD_FOLD = 4.0
 @dataclass(frozen=True)
 class SampleCovariance:
     noise: np.ndarray  # (samples,) the diagonal of K_0
+    apparent_noise: np.ndarray  # (samples,) over the median sample's; measured only without factors
     typical: np.ndarray  # (1 + random terms,) variances, for a gene of scale 1
     factors: np.ndarray  # (samples, factors), orthonormal under `precision` and orthogonal to the design
     excess: np.ndarray  # (factors,)
@@ -77,7 +80,7 @@ def learn_covariance(
     fitted = basis @ (basis.T @ logs)
     residuals, poisson = logs - fitted, 1 / (np.exp(fitted + offsets) + 0.5)
     patterns = [_pattern(term) for term in random]
-    noise, typical = np.ones(n), np.ones(1 + len(random))
+    noise, own, typical = np.ones(n), np.ones(n), np.ones(1 + len(random))
     inverse, missed = np.eye(n), np.zeros(n)
 
     for _ in range(_ROUNDS):
@@ -100,7 +103,7 @@ def learn_covariance(
                 doubt = (1e-3 + 40 / n_genes) * expected.mean()  # also covers a sample that the design fits exactly
                 own = noise * (seen / max(ratios[0], 1e-12) + doubt) / (expected + doubt)
                 own /= np.median(own)
-                noise = np.minimum(own, 100) ** np.clip(own - _NOISY, 0, 1)
+                noise = np.minimum(own, 100) ** np.clip(2 * own / _NOISY - 2, 0, 1)
 
         root = np.linalg.cholesky(_covariance(noise, typical, patterns))
         whitened = solve_triangular(root, standardised, lower=True, check_finite=False)
@@ -119,6 +122,7 @@ def learn_covariance(
         biological = np.maximum(typical[0] * noise - counting, 0.3 * typical[0] * noise)
         covariance = SampleCovariance(
             noise=np.where(noise > 1, np.maximum(biological / np.median(biological), 1), 1.0),
+            apparent_noise=own,
             typical=np.r_[np.median(biological), typical[1:]],
             factors=np.sqrt(floor) * root @ vectors[:, :k],
             excess=values[:k] / floor - 1,
@@ -152,11 +156,11 @@ def wild_counts(counts: np.ndarray, offsets: np.ndarray, projection: np.ndarray,
 
 
 def _pattern(term: RandomTerm) -> np.ndarray:
-    """The covariance across samples of a term with unit variance. An AR(1) term is given a correlation of 1/2."""
+    """The covariance across samples of a term with unit variance. An AR(1) term is given a typical correlation."""
     if term.gap is None:
         return np.equal.outer(term.level, term.level) * np.outer(term.value, term.value)
-    time = np.cumsum(np.minimum(term.gap, 60))[term.level]
-    return 0.5 ** np.minimum(np.abs(time[:, None] - time), 60)
+    time = np.cumsum(np.minimum(term.gap, 100))[term.level]
+    return 0.7 ** np.minimum(np.abs(time[:, None] - time), 100)
 
 
 def _covariance(noise: np.ndarray, typical: np.ndarray, patterns: list[np.ndarray]) -> np.ndarray:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -91,6 +90,22 @@ def classify(
     2          NaN     NaN        False
     3          NaN   0.030         True
     """
+    evidence, present, index = read_evidence(log_bf, pvalues)
+    calls = call_tests(*evidence, method=method, fdr=fdr, network=network)
+    results = {"probability": calls.probability, "qvalue": calls.qvalue, "significant": calls.significant}
+    if not present.all():
+        for name, values in results.items():
+            results[name] = np.full(len(present), False if values.dtype == bool else np.nan)
+            results[name][present] = values
+    table = pd.DataFrame(results, index=index, copy=False)
+    table.attrs["method"] = calls.method
+    return table
+
+
+def read_evidence(
+    log_bf: ArrayLike | None, pvalues: ArrayLike | None
+) -> tuple[tuple[np.ndarray | None, np.ndarray | None], np.ndarray, pd.Index | None]:
+    """Both columns without the tests that have a missing value, which tests those are, and the input's index."""
     if log_bf is None and pvalues is None:
         raise InputError("There is nothing to classify. Pass log_bf=, pvalues= or both.")
     columns = None if log_bf is None else as_numbers(log_bf, "log_bf"), None if pvalues is None else as_pvalues(pvalues)
@@ -98,16 +113,8 @@ def classify(
     present = ~np.logical_or.reduce([np.isnan(column) for column in columns if column is not None])
     index = next((column.index for column in (log_bf, pvalues) if isinstance(column, pd.Series)), None)
     complete = present.all()
-    kept_log_bf, kept_pvalues = (column if column is None or complete else column[present] for column in columns)
-    calls = call_tests(kept_log_bf, kept_pvalues, method=method, fdr=fdr, network=network)
-    results = {"probability": calls.probability, "qvalue": calls.qvalue, "significant": calls.significant}
-    if not complete:
-        for name, values in results.items():
-            results[name] = np.full(len(present), False if values.dtype == bool else np.nan)
-            results[name][present] = values
-    table = pd.DataFrame(results, index=index, copy=False)
-    table.attrs["method"] = calls.method
-    return table
+    first, second = (column if column is None or complete else column[present] for column in columns)
+    return (first, second), present, index
 
 
 def call_tests(
@@ -165,9 +172,6 @@ def _choose(
     from rnaseqmht.multitest.networks.base import as_network, pretrained
 
     own = None if network is None else as_network(network)
-    landed = (Path(__file__).parent / "networks/weights/calibrated.safetensors").exists()  # STOPGAP
-    if method == "calibrated" and own is None and not landed and has_pvalues:  # STOPGAP
-        return "bh", None  # STOPGAP
     if n_tests < FEWEST_TESTS and (method if own is None else own.kind) == "calibrated":
         if not has_pvalues:
             raise InputError(

@@ -12,12 +12,11 @@ from scipy.special import fdtrc, fdtri
 from rnaseqmht.counts.factors import PRIOR_DF, SampleCovariance, moderated, projected
 from rnaseqmht.evidence.effect_prior import FirstLook, fit_mixture
 
-# Set so that about 3% of random splits of real samples pass, and real contrasts with broad effects do.
-_FEWEST_CALLS = 0.02  # as a share of the genes, without factors
-_LOST_CALLS = 2.0  # calls without factors over calls with them
-_UNEXPLAINED = 1.8  # variance of the bulk that factors leave, over what is expected
-_UNMISTAKABLE = 6.0  # the same, beyond any seen by chance
-_CHANCE = 0.05
+# Set on random splits of real samples, of which 2.5% pass, and on real contrasts with broad effects. There are two
+# ways to pass, each with the least share of genes called without factors and the least ratio of that to the calls with.
+_UNEXPLAINED, _UNEXPLAINED_CALLS, _UNEXPLAINED_LOSS = 1.8, 0.02, 2.3  # the bulk varies this much more than expected
+_CHANCE, _CHANCE_CALLS, _CHANCE_LOSS = 0.04, 0.005, 10.0  # or factors explain it, but rarely line up so well
+_UNMISTAKABLE = 12.0  # unexplained variance beyond any seen by chance
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ def measure_reach(
     value = look.value - centre * np.median(look.value, axis=1, keepdims=True) * (r == 1)
     f = (value**2).mean(axis=0) / look.variance
     inflation, calls = max(np.median(f) / fdtri(r, df + PRIOR_DF, 0.5), 1e-3), _share_called(f, r, df)
-    if factored is None or calls < _FEWEST_CALLS or inflation < _UNEXPLAINED:
+    if factored is None or calls < _CHANCE_CALLS or inflation < _UNEXPLAINED:
         return Reach(inflation, calls, False)
 
     look = _look(logs, others, tested, factored, df)
@@ -54,13 +53,13 @@ def measure_reach(
     chance = fdtrc(r * eigenvalues.sum() ** 2 / (eigenvalues**2).sum(), df, total)
     error = look.value - mixture.shift[:, None] - mixture.shares.T @ look.loadings
     variance = look.variance * (1 + mixture.confounding) + shares @ look.loading_variance
-    lost = calls > _LOST_CALLS * _share_called((error**2).mean(axis=0) / variance, r, df)
-    DEBUG.update(unexplained=unexplained, chance=chance, lost=lost)
-    sweeping = unexplained > _UNMISTAKABLE or (lost and (unexplained > _UNEXPLAINED or chance < _CHANCE))
+    kept = _share_called((error**2).mean(axis=0) / variance, r, df)
+    sweeping = (
+        unexplained > _UNMISTAKABLE
+        or (unexplained > _UNEXPLAINED and calls > max(_UNEXPLAINED_CALLS, _UNEXPLAINED_LOSS * kept))
+        or (chance < _CHANCE and calls > _CHANCE_LOSS * kept)
+    )
     return Reach(inflation, calls, bool(sweeping))
-
-
-DEBUG: dict = {}
 
 
 def _look(logs: np.ndarray, others: np.ndarray, tested: np.ndarray, covariance: SampleCovariance, df: int) -> FirstLook:

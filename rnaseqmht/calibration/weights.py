@@ -1,0 +1,58 @@
+"""Train the calibrated network on simulations.
+
+``python -m rnaseqmht.calibration.weights`` writes the weights that ship with the package.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+import torch
+from joblib import Parallel, delayed
+from tqdm import tqdm
+
+from rnaseqmht.calibration.training_set import Problem, count_problems, other_problems
+from rnaseqmht.multitest.networks.base import WEIGHTS, seeded
+from rnaseqmht.multitest.networks.calibrated import CalibratedNetwork, Lessons, teach
+from rnaseqmht.parallel import available_cores
+
+_BATCH = 50  # simulations in one task
+
+
+def _lessons(source: Callable[[tuple[int, ...]], list[Problem]], seed: tuple[int, int], indices: range) -> Lessons:
+    return Lessons.from_problems(problem for index in indices for problem in source((*seed, index)))
+
+
+def simulate_lessons(experiments: int, seed: int, n_jobs: int, first: int = 0) -> Lessons:
+    """This many count experiments, and as many problems from other sources."""
+    tasks = [
+        delayed(_lessons)(source, (seed, stream), range(start, min(start + _BATCH, first + experiments)))
+        for stream, source in enumerate((count_problems, other_problems))
+        for start in range(first, first + experiments, _BATCH)
+    ]
+    parts = Parallel(n_jobs, return_as="generator")(tasks)
+    return Lessons.join(list(tqdm(parts, "Simulating", len(tasks), disable=None)))
+
+
+@click.command(help=__doc__)
+@click.option("--experiments", type=click.IntRange(20), default=12_000, show_default=True)
+@click.option("--steps", type=click.IntRange(20), default=12_000, show_default=True)
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@click.option("--jobs", type=click.IntRange(1), help="Processes to simulate on. The result does not depend on it.")
+@click.option("--out", type=click.Path(exists=True, file_okay=False, writable=True, path_type=Path), default=WEIGHTS)
+def main(experiments: int, steps: int, seed: int, jobs: int | None, out: Path) -> None:
+    lessons = simulate_lessons(experiments, seed, jobs or available_cores())
+    held_out = simulate_lessons(experiments // 20, seed, jobs or available_cores(), first=experiments)
+    with seeded(seed):
+        network = CalibratedNetwork()
+    teach(network, lessons, steps=steps, rate=5e-3, seed=seed)
+    network.save(out / "calibrated.safetensors")
+    with torch.no_grad():
+        click.echo(
+            f"{network.n_weights:,} weights, {len(lessons):,} problems; cross-entropy {lessons.loss(network):.4f}, "
+            f"and {held_out.loss(network):.4f} on {len(held_out):,} held out"
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,119 @@
+"""The calibrated network: a dilated CNN along the sorted tests that corrects analytic log odds."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+import torch
+from scipy.optimize import isotonic_regression
+from scipy.special import expit, logit
+from torch import nn
+
+from rnaseqmht.multitest.networks.base import Network, seeded
+from rnaseqmht.multitest.ordered import Tests
+from rnaseqmht.multitest.profile import N_CHANNELS, N_SUMMARIES, Profile, profile
+
+_DILATIONS = (1, 2, 4, 8, 16)
+
+
+class CalibratedNetwork(Network):
+    """Gives each test the probability that calling it is right. The probability never falls as evidence rises."""
+
+    kind = "calibrated"
+
+    def __init__(self, width: int = 24, trust_pvalues: bool = True) -> None:
+        super().__init__(width=width, trust_pvalues=trust_pvalues)
+        self.along = nn.Conv1d(N_CHANNELS, width, 1)
+        self.overall = nn.Sequential(nn.Linear(N_SUMMARIES, width), nn.SiLU(), nn.Linear(width, width))
+        self.convolutions = nn.ModuleList(nn.Conv1d(width, width, 3, padding=d, dilation=d) for d in _DILATIONS)
+        self.pooled = nn.Linear(width, width)
+        self.head = nn.Sequential(nn.SiLU(), nn.Conv1d(width, width, 1), nn.SiLU(), nn.Conv1d(width, 2, 1))
+
+    def forward(self, channels: torch.Tensor, summaries: torch.Tensor, baseline: torch.Tensor) -> torch.Tensor:
+        """Log odds, (problems, ranks), from the fields of profiles."""
+        state = self.along(channels) + self.overall(summaries)[..., None]
+        for i, convolution in enumerate(self.convolutions):
+            state = state + 0.5 * convolution(nn.functional.silu(state))
+            if i == 2:
+                state = state + self.pooled(nn.functional.silu(state).mean(dim=2))[..., None]
+        slope, shift = self.head(state).unbind(dim=1)
+        return (0.25 + 1.25 * slope.sigmoid()) * baseline + 2 * shift
+
+    def _probabilities(self, tests: Tests) -> np.ndarray:
+        seen = profile(tests)
+        log_odds = self(*_tensors([seen]))[0].double().numpy()
+        # Made monotone on the scale of the chance of error, where values near zero keep their precision.
+        error = isotonic_regression(expit(-log_odds), weights=np.diff(seen.edges) + 1e-3).x.clip(1e-15, 1 - 1e-15)
+        ranks, first = np.unique(seen.ranks, return_index=True)
+        probability = expit(np.interp(np.arange(len(tests.log_bf), 0, -1), ranks, -logit(error[first])))
+        plain_test = tests.context is None or tests.context["swept"]
+        if tests.pvalues is not None and plain_test and self.configuration["trust_pvalues"]:
+            probability = np.maximum(probability, _benjamini_hochberg_floor(tests.pvalues))
+        # Pooled tests would count as tied, and be called all or none. A trace of slope keeps their order.
+        return probability * np.linspace(1 - 1e-7, 1, len(probability))
+
+
+def _benjamini_hochberg_floor(pvalues: np.ndarray) -> np.ndarray:
+    """The probabilities, weakest first, whose q-values are those of Benjamini and Hochberg (Grenander's estimator).
+
+    Where p-values come from a plain test, that procedure has a guarantee of its own, and we never call fewer.
+    """
+    spacings = np.diff(np.sort(pvalues[::-1], kind="stable"), prepend=0) * len(pvalues)
+    return (1 - isotonic_regression(spacings).x.clip(0, 1))[::-1]
+
+
+def _tensors(profiles: list[Profile]) -> list[torch.Tensor]:
+    names = "channels", "summaries", "baseline"
+    return [torch.tensor(np.array([getattr(seen, name) for seen in profiles]), dtype=torch.float32) for name in names]
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """Labelled problems, one a row."""
+
+    channels: torch.Tensor
+    summaries: torch.Tensor
+    baseline: torch.Tensor
+    right: torch.Tensor  # the share of right calls near each rank
+    weight: torch.Tensor
+
+    @classmethod
+    def from_problems(cls, problems: Iterable[tuple[Tests, np.ndarray]]) -> Self:
+        """Each problem is its sorted tests and, in the same order, whether calling each is right."""
+        profiles, right, weight = [], [], []
+        for tests, truth in problems:
+            profiles.append(seen := profile(tests))
+            sizes = np.diff(seen.edges)
+            right.append(np.diff(np.r_[0, np.cumsum(truth[::-1])][seen.edges]) / np.maximum(sizes, 1))
+            # Ranks count about equally, so that the few top tests, which decide whether anything is called, matter.
+            weight.append(sizes**0.15)
+        return cls(
+            *_tensors(profiles), *(torch.tensor(np.array(rows), dtype=torch.float32) for rows in (right, weight))
+        )
+
+    @classmethod
+    def join(cls, parts: list[Self]) -> Self:
+        return cls(*(torch.cat([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+    def __len__(self) -> int:
+        return len(self.right)
+
+    def loss(self, network: CalibratedNetwork, rows: torch.Tensor | slice = slice(None)) -> torch.Tensor:
+        """The cross-entropy, which is least where the probabilities are calibrated."""
+        log_odds = network(self.channels[rows], self.summaries[rows], self.baseline[rows])
+        return nn.functional.binary_cross_entropy_with_logits(log_odds, self.right[rows], self.weight[rows])
+
+
+def teach(network: CalibratedNetwork, lessons: Lessons, *, steps: int, rate: float, seed: int) -> None:
+    """Train in place by AdamW, with a rate that rises to `rate` and then falls to nothing."""
+    with seeded(seed):
+        optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.1)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=steps, pct_start=0.1)
+        for _ in range(steps):
+            optimiser.zero_grad()
+            lessons.loss(network, torch.randperm(len(lessons))[:64]).backward()
+            nn.utils.clip_grad_norm_(network.parameters(), 0.2)
+            optimiser.step()
+            schedule.step()
+    network.eval()

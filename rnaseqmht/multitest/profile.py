@@ -1,0 +1,82 @@
+"""What the calibrated network reads: the W sequence of any number of tests, summarised at a fixed number of ranks.
+
+Only differences between log Bayes factors enter, so a constant shared by all of them changes nothing.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from rnaseqmht.multitest.ordered import Tests
+
+N_RANKS = 96
+# Facts of a fit, each with the value that is taken as its zero.
+CONTEXT = {
+    "with_factors": 0.0, "swept": 0.0, "threshold": 0.0, "log_tested": 0.0, "log_residual_df": 2.0, "log_df": 3.0,
+    "log_factor_strength": 1.0, "log_confounding": 0.0, "log_inflation": 0.0, "plain_calls": 0.0,
+    "non_null_share": 0.0,
+}  # fmt: skip
+_QUANTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.9])
+N_CHANNELS = 7
+N_SUMMARIES = 3 + 2 * len(_QUANTILES) + len(CONTEXT)
+
+
+@dataclass(frozen=True)
+class Profile:
+    ranks: np.ndarray  # (N_RANKS,) from 1, the strongest test, to the number of tests
+    channels: np.ndarray  # (N_CHANNELS, N_RANKS)
+    summaries: np.ndarray  # (N_SUMMARIES,) of the whole problem
+    baseline: np.ndarray  # (N_RANKS,) analytic log odds, which the network corrects
+
+    @property
+    def edges(self) -> np.ndarray:
+        """Tests ``edges[i]:edges[i + 1]``, counted from the strongest, are nearest to rank i."""
+        return np.r_[0, (self.ranks[1:] + self.ranks[:-1]) // 2, self.ranks[-1]]
+
+
+def profile(tests: Tests) -> Profile:
+    m, context = len(tests.log_bf), tests.context
+    # Every one of the first ranks, and then a constant ratio.
+    ranks = (np.geomspace(16, m + 15, N_RANKS) - 15).round().astype(int)
+    quantile, bulk = (ranks - 0.5) / m, (_QUANTILES * m).astype(int)
+    median = (tests.log_bf[m // 2] + tests.log_bf[(m - 1) // 2]) / 2
+    height = tests.log_bf[m - ranks] - median  # the running sum of W from the median
+    above, below = np.maximum(ranks - ranks // 8 - 1, 1), np.minimum(ranks + ranks // 8 + 1, m)
+    w = (tests.log_bf[m - above] - tests.log_bf[m - below]) / (below - above)
+
+    departure, inflation, bulk_inflation = np.zeros(N_RANKS), np.zeros(N_RANKS), np.zeros(len(bulk))
+    baseline = height + np.log(quantile) - 2
+    if tests.pvalues is not None:
+        pvalues = np.sort(tests.pvalues[::-1], kind="stable").clip(1e-300, 1)
+        departure = np.log(quantile / pvalues[ranks - 1])  # minus the log of Benjamini and Hochberg's estimate
+        inflation, bulk_inflation = _inflation(pvalues[ranks - 1], quantile), _inflation(pvalues[bulk], _QUANTILES)
+        baseline = departure - 1.5
+    facts = np.zeros(len(CONTEXT))
+    if context is not None:
+        baseline = height + context["median_log_odds"]
+        facts = np.array([context[name] - zero for name, zero in CONTEXT.items()])
+
+    channels = [
+        np.arcsinh(height) / 2,
+        np.log(w * ranks + 0.02) / 2,
+        np.log(ranks) / 3 - 1,
+        np.log(quantile) / 3 + 1,
+        np.arcsinh(baseline / 2),
+        np.arcsinh(departure / 2),
+        inflation,
+    ]
+    summaries = np.r_[
+        np.log(m) / 2 - 4,
+        tests.pvalues is not None,
+        context is not None,
+        np.arcsinh(2 * (tests.log_bf[bulk] - median)),
+        bulk_inflation,
+        np.arcsinh(facts),
+    ]
+    return Profile(ranks, np.clip(channels, -6, 6), summaries.clip(-6, 6), 10 * np.arcsinh(baseline / 10))
+
+
+def _inflation(pvalues: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
+    """How much larger the normal deviates of these p-values are than those of uniform ones, in logs."""
+    return 2 * np.log((0.05 - ndtri(pvalues / 2)) / (0.05 - ndtri(quantiles / 2)))
