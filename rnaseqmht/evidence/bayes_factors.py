@@ -1,12 +1,12 @@
 """Each gene's marginal likelihoods under both hypotheses, and the posterior of its effect, by the Laplace engine."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import fdtrc, ndtr, ndtri, stdtr
 
-from rnaseqmht.evidence.effect_likelihood import EffectLikelihood, Estimate
+from rnaseqmht.evidence.effect_likelihood import EffectLikelihood, Estimate, normal_interval
 from rnaseqmht.evidence.effect_prior import EffectPrior
 from rnaseqmht.evidence.genome import ByGene, Genome
 from rnaseqmht.evidence.laplace import Laplace, saturated
@@ -15,6 +15,8 @@ from rnaseqmht.evidence.paper_prior import PaperPrior
 from rnaseqmht.evidence.quadrature import Placement, normalised
 from rnaseqmht.evidence.variance_prior import LearntPrior
 from rnaseqmht.parallel import Workers
+
+_LITTLE = 0.03  # the share of the posterior at which a region is half judged from its edge
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,17 @@ class Comparison:
     @cached_property
     def laplace(self) -> Laplace:
         return Laplace(self.model)
+
+    @property
+    def n_corrected(self) -> int:
+        """The nodes that get their own correction for low counts: the centre, or all of the paper's fixed grid."""
+        return self.variance_prior.n_nodes() if isinstance(self.variance_prior, PaperPrior) else 1
+
+    @property
+    def regions(self) -> list[tuple[float, float]]:
+        """With a threshold, the effects within, below and above it."""
+        edge = self.threshold
+        return [(-edge, edge), (-np.inf, -edge), (edge, np.inf)] if edge else []
 
     def across_threshold(
         self, log_point: np.ndarray, log_within: np.ndarray, log_beyond: np.ndarray
@@ -75,23 +88,23 @@ def weigh_evidence(
 def _weigh_block(comparison: Comparison, genes: Genes, placement: Placement) -> Evidence:
     model, laplace, prior = comparison.model, comparison.laplace, comparison.variance_prior
     theta, log_weights = prior.nodes(genes, prior.place(laplace, genes, placement))
-    # Placed nodes lie about their last, the centre. The paper's grid has none.
-    corrected = len(log_weights) if isinstance(prior, PaperPrior) else 1
-    null = normalised(laplace(genes, theta, corrected=corrected).log_likelihood + log_weights)[0]
+    null = normalised(laplace(genes, theta, corrected=comparison.n_corrected).log_likelihood + log_weights)[0]
 
     theta, log_weights = prior.nodes(genes, placement)
-    variance = local_variance(comparison, genes, placement)
-    fit = laplace(genes, theta, variance, corrected=corrected)
+    effect, (at_centre, variance) = comparison.effect_prior, by_component(comparison, genes, placement)
+    fit = laplace(genes, theta, variance, corrected=comparison.n_corrected)
     likelihood = EffectLikelihood.from_fit(model, fit, theta, log_weights, variance)
-    effect = comparison.effect_prior
     terms = np.array([likelihood.log_marginal(width) for width in effect.variances])
+    if at_centre is not None:
+        # At low counts the likelihood is far from normal over the span of the widths, so each keeps its own height.
+        known = np.isfinite(at_centre) & np.isfinite(terms[:, -1])
+        terms += np.subtract(at_centre + log_weights[-1], terms[:, -1], np.zeros(known.shape), where=known)[:, None]
     terms += np.log(effect.weights)[:, None, None]
     alternative, shares = normalised(terms.reshape(-1, len(genes)))
     shares = shares.reshape(terms.shape)
 
     # The posterior is a mixture of normals over (components, nodes).
-    spread = 1 / (1 / effect.variances[:, None, None, None] + likelihood.precision)
-    centre = spread * (likelihood.precision * likelihood.value)
+    centre, spread = likelihood.posterior(effect.variances)
     to_effects = comparison.effects @ likelihood.axes
     mean = np.einsum("mkg,mikg->ig", shares, centre)
     between = np.einsum("mkg,mikg,mjkg->gij", shares, centre, centre) - mean.T[:, :, None] * mean.T[:, None]
@@ -99,11 +112,8 @@ def _weigh_block(comparison: Comparison, genes: Genes, placement: Placement) -> 
     deviation = np.sqrt(np.einsum("gei,gij,gej->eg", to_effects, covariance, to_effects))
 
     if comparison.threshold:
-        size, root = np.abs(centre[:, 0]), np.sqrt(spread[:, 0])
-        near, far = (comparison.threshold - size) / root, ndtr((-comparison.threshold - size) / root)
-        within, beyond = ((shares * part).sum(axis=(0, 1)) for part in (ndtr(near) - far, ndtr(-near) + far))
-        logs = alternative + np.log(np.maximum([within, beyond], 1e-300))
-        null, alternative = comparison.across_threshold(null, *logs)
+        within, below, above = _by_region(comparison, genes, placement, likelihood, terms)
+        null, alternative = comparison.across_threshold(null, within, np.logaddexp(below, above))
 
     estimate, constant = likelihood.estimate(), saturated(genes)
     return Evidence(
@@ -117,19 +127,63 @@ def _weigh_block(comparison: Comparison, genes: Genes, placement: Placement) -> 
     )
 
 
-def local_variance(comparison: Comparison, genes: Genes, placement: Placement) -> np.ndarray | float:
-    """The variance of the one normal that acts on each gene as the whole effect prior does.
+def by_component(
+    comparison: Comparison, genes: Genes, placement: Placement
+) -> tuple[np.ndarray | None, np.ndarray | float]:
+    """The log likelihood at the centre of theta under each component of the effect prior, if it has several, and the
+    variance of the one normal that acts on each gene as the whole prior does.
 
-    Fitting under it expands the likelihood where the posterior lies, which matters at low counts.
+    Fitting under that normal expands the likelihood where the posterior lies, which matters at low counts.
     """
-    effect = comparison.effect_prior
-    if len(effect.variances) == 1:
-        return effect.variances[0]
-    theta, typical = placement.centre[:, None], effect.weights @ effect.variances
-    fit = comparison.laplace(genes, theta, typical)
-    likelihood = EffectLikelihood.from_fit(comparison.model, fit, theta, np.zeros(1), typical)
-    terms = np.vstack([likelihood.log_marginal(width) for width in effect.variances])
-    return 1 / ((1 / effect.variances) @ normalised(terms + np.log(effect.weights)[:, None])[1])
+    widths, weights = comparison.effect_prior.variances, comparison.effect_prior.weights
+    if len(widths) == 1:
+        return None, widths[0]
+    theta = np.repeat(placement.centre[:, None], len(widths), axis=1)
+    # The widest comes first, since the kernel's first guess is best for it.
+    at_centre = comparison.laplace(genes, theta, widths[::-1, None], corrected=len(widths)).log_likelihood[::-1]
+    return at_centre, 1 / ((1 / widths) @ normalised(at_centre + np.log(weights)[:, None])[1])
+
+
+def _by_region(
+    comparison: Comparison, genes: Genes, placement: Placement, likelihood: EffectLikelihood, terms: np.ndarray
+) -> np.ndarray:
+    """The log integral over each of the comparison's regions, from a `likelihood` and its `terms` by component.
+
+    A region that holds little of the posterior has its mass at its nearest edge, where neither the likelihood nor the
+    variances are those of the mode. Its integral comes from a fit with the effect held at that edge.
+    """
+    model, laplace, prior, effect = (
+        comparison.model,
+        comparison.laplace,
+        comparison.variance_prior,
+        comparison.effect_prior,
+    )
+
+    def integrals(likelihood: EffectLikelihood, terms: np.ndarray, regions: list[tuple[float, float]]) -> np.ndarray:
+        centre, spread = (array[:, 0] for array in likelihood.posterior(effect.variances))
+        parts = [terms + normal_interval(centre, np.sqrt(spread), bounds)[0] for bounds in regions]
+        return np.array([normalised(part.reshape(-1, len(genes)))[0] for part in parts])
+
+    held, at_edges = 1e-3 / (likelihood.precision[0].max(axis=0) + 1 / effect.variances.min()), []
+    for edge, outside in zip((-comparison.threshold, comparison.threshold), comparison.regions[1:], strict=True):
+        moved = replace(genes, offsets=genes.offsets + edge * model.tested)
+        theta, log_weights = prior.nodes(moved, prior.place(laplace, moved, placement))
+        fit = laplace(moved, theta, held, corrected=comparison.n_corrected)
+        there = EffectLikelihood.from_fit(model, fit, theta, log_weights, held)
+        there = replace(there, value=there.value + edge)
+        heights = np.array([there.log_marginal(width) for width in effect.variances])
+        at_edges.append(
+            integrals(there, heights + np.log(effect.weights)[:, None, None], [comparison.regions[0], outside])
+        )
+
+    at_mode = integrals(likelihood, terms, comparison.regions)
+    at_edge = np.array(
+        [np.where(at_mode[1] > at_mode[2], at_edges[0][0], at_edges[1][0]), at_edges[0][1], at_edges[1][1]]
+    )
+    share = normalised(at_mode)[1]
+    return np.where(
+        np.isfinite(at_edge), at_edge + (at_mode - at_edge) * share / (share + _LITTLE * (1 - share)), at_mode
+    )
 
 
 def _pvalue(estimate: Estimate, threshold: float) -> tuple[np.ndarray, np.ndarray]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import log_ndtr
 
 from rnaseqmht.evidence.genome import ByGene
 from rnaseqmht.evidence.laplace import Conditional
@@ -58,6 +59,11 @@ class EffectLikelihood:
         spread = 1 + variance * self.precision
         return self.height - 0.5 * (np.log(spread) + self.precision * self.value**2 / spread).sum(axis=0)
 
+    def posterior(self, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The means and variances along the axes, (priors, tested, nodes, genes), under each N(0, variance I)."""
+        spread = 1 / (1 / variances[:, None, None, None] + self.precision)
+        return spread * (self.precision * self.value), spread
+
     def flat_shares(self) -> np.ndarray:
         """The posterior of the nodes under a flat prior on the effect."""
         return normalised(self.height - 0.5 * np.log(self.precision).sum(axis=0))[1]
@@ -68,3 +74,14 @@ class EffectLikelihood:
         precision = (shares * self.precision).sum(axis=1)
         gap = np.maximum((np.log(precision) - (shares * np.log(self.precision)).sum(axis=1)).mean(axis=0), 1e-7)
         return Estimate((shares * self.value).sum(axis=1), precision, 1 / gap + 1 / 3)
+
+
+def normal_interval(
+    centre: np.ndarray, deviation: np.ndarray, bounds: tuple[float, float]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A normal's log probability between the bounds and below them, after a reflection (the sign returned) that puts
+    the interval in the lower tail, where logs are exact."""
+    low, high = ((bound - centre) / deviation for bound in bounds)
+    sign = np.where(low > -high, -1.0, 1.0)
+    log_tail, log_upper = log_ndtr(np.minimum(sign * low, sign * high)), log_ndtr(np.maximum(sign * low, sign * high))
+    return log_upper + np.log(1e-300 - np.expm1(log_tail - log_upper)), log_tail, sign

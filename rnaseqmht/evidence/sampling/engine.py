@@ -47,9 +47,9 @@ def sample_evidence(
 
 
 def _sample_block(comparison: Comparison, seed: int, genes: Genes, placement: Placement) -> SampledEvidence:
-    model, prior, edge = comparison.model, comparison.variance_prior, comparison.threshold
+    model, prior = comparison.model, comparison.variance_prior
     inner, alternative = Laplace(model.without_effect()), log_density(model, prior, comparison.effect_prior)
-    regions = [(-edge, edge), (-np.inf, -edge), (edge, np.inf)] if edge else [None]
+    regions = comparison.regions or [None]
     targets = [Target(comparison, inner, log_density(model, prior, None), False)]
     targets += [Target(comparison, inner, alternative, True, bounds) for bounds in regions]
     rows = []

@@ -6,9 +6,9 @@ from math import lgamma
 from typing import Self
 
 import numpy as np
-from scipy.special import log_ndtr, ndtri_exp
+from scipy.special import ndtri_exp
 
-from rnaseqmht.evidence.effect_likelihood import EffectLikelihood
+from rnaseqmht.evidence.effect_likelihood import EffectLikelihood, normal_interval
 from rnaseqmht.evidence.effect_prior import EffectPrior
 from rnaseqmht.evidence.quadrature import normalised
 
@@ -108,10 +108,9 @@ class EffectMixture:
     def posterior(cls, likelihood: EffectLikelihood, prior: EffectPrior, bounds: tuple[float, float] | None) -> Self:
         """`likelihood` has one node, and a gene for each draw."""
         log_terms = np.vstack([likelihood.log_marginal(width) for width in prior.variances])
-        precision, value = likelihood.precision[:, 0], likelihood.value[:, 0]
-        spread = 1 / (1 / prior.variances[:, None, None] + precision)
-        centre, deviation = spread * precision * value, np.sqrt(spread)
-        log_terms += np.log(prior.weights)[:, None] + _interval(centre, deviation, bounds)[0]
+        centre, spread = (array[:, :, 0] for array in likelihood.posterior(prior.variances))
+        deviation = np.sqrt(spread)
+        log_terms += np.log(prior.weights)[:, None] + _log_mass(centre, deviation, bounds)
         return cls(log_terms, centre, deviation, likelihood.axes, bounds)
 
     def draw(self, rng: np.random.Generator) -> Draws:
@@ -123,7 +122,7 @@ class EffectMixture:
         if self.bounds is None:
             along = centre + deviation * rng.standard_normal(centre.shape)
         else:
-            log_mass, log_tail, sign = _interval(centre[None], deviation[None], self.bounds)
+            log_mass, log_tail, sign = normal_interval(centre, deviation, self.bounds)
             quantile = np.logaddexp(log_tail, log_mass + np.log1p(-rng.random(n)))
             along = np.clip(centre + deviation * sign * ndtri_exp(np.minimum(quantile, -1e-17)), *self.bounds)
 
@@ -132,18 +131,11 @@ class EffectMixture:
         constant = np.log(shares + 1e-300) - np.log(self.deviation).sum(axis=1) - r / 2 * np.log(2 * np.pi)
         terms = [
             constant + np.log(share / scale**r) - squares / (2 * scale**2)
-            - _interval(self.centre, scale * self.deviation, self.bounds)[0]
+            - _log_mass(self.centre, scale * self.deviation, self.bounds)
             for scale, share in ((1.0, 1 - 2 * _DEFENSIVE_SHARE), (_WIDER, 2 * _DEFENSIVE_SHARE))
         ]  # fmt: skip
         return np.einsum("nij,jn->in", self.axes, along), normalised(np.vstack(terms))[0]
 
 
-def _interval(centre: np.ndarray, deviation: np.ndarray, bounds: tuple[float, float] | None) -> tuple:
-    """For normals of one coefficient: the log probability between the bounds and below them, after a reflection
-    (the sign returned) that puts the interval in the lower tail, where logs are exact."""
-    if bounds is None:
-        return 0.0, -np.inf, 1.0
-    low, high = ((bound - centre[:, 0]) / deviation[:, 0] for bound in bounds)
-    sign = np.where(low > -high, -1.0, 1.0)
-    log_tail, log_upper = log_ndtr(np.minimum(sign * low, sign * high)), log_ndtr(np.maximum(sign * low, sign * high))
-    return log_upper + np.log(1e-300 - np.expm1(log_tail - log_upper)), log_tail, sign
+def _log_mass(centre: np.ndarray, deviation: np.ndarray, bounds: tuple[float, float] | None) -> np.ndarray | float:
+    return 0.0 if bounds is None else normal_interval(centre[:, 0], deviation[:, 0], bounds)[0]

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rnaseqmht.evidence.bayes_factors import Comparison, local_variance
+from rnaseqmht.evidence.bayes_factors import Comparison, by_component
 from rnaseqmht.evidence.effect_likelihood import EffectLikelihood
 from rnaseqmht.evidence.laplace import Laplace
 from rnaseqmht.evidence.model import Genes
@@ -55,7 +55,7 @@ class Sampler:
         # The effect's likelihood is expanded at its mode under a normal prior with this mean and variance.
         self._anchor = self._anchor_variance = 0.0
         if target.has_effect:
-            self._anchor_variance = float(np.max(local_variance(target.comparison, gene, start)))
+            self._anchor_variance = float(np.max(by_component(target.comparison, gene, start)[1]))
         if target.bounds is not None:
             self._hold_at_nearest_bound(start, target.bounds)
         self._theta = self._theta_proposal(start)
