@@ -125,7 +125,8 @@ def _draw_effects(ranking: Ranking, rng: np.random.Generator) -> tuple[np.ndarra
         return frame.loc[tested.index].to_numpy().T
 
     present = rng.random(len(tested)) < tested["probability"].fillna(tested["significant"].astype(float)).to_numpy()
-    drawn = present * rng.normal(column("log2_fc"), (column("log2_fc_high") - column("log2_fc")) / 1.96)
+    mean = column("log2_fc")
+    drawn = present * rng.normal(mean, np.minimum(column("log2_fc_high") - mean, mean - column("log2_fc_low")) / 1.96)
     topped = drawn.copy()
     extra = np.flatnonzero(~present)[: max(0, int(np.ceil(_LEAST_SHARE * len(tested))) - present.sum())]
     topped[:, extra] = rng.normal(0, 1 + ranking.analysis.min_log2_fc, (len(drawn), len(extra)))

@@ -42,6 +42,8 @@ def count_problems(seed: tuple[int, ...]) -> list[Problem]:
 def other_problems(seed: tuple[int, ...]) -> list[Problem]:
     """Tests from other sources: z and t tests, equation A1, and p-values that are discrete or conservative."""
     rng = np.random.default_rng(seed)
+    if rng.random() < 0.08:
+        return _paper_preset_problems(rng)
     from_samples = rng.random() < 0.4
     m = round(log_uniform(rng, 50, 20_000 if from_samples or rng.random() < 0.93 else 2e6))
     share = rng.choice([0, log_uniform(rng, min(0.02, 2 / m), 0.05), rng.uniform(0.02, 0.3), rng.uniform(0.3, 0.8)],
@@ -64,15 +66,32 @@ def other_problems(seed: tuple[int, ...]) -> list[Problem]:
         table = normal_tests(x, y) if rng.random() < 0.8 else normal_tests(y)
         log_bf, pvalues = table["log_bf"].to_numpy(), table["pvalue"].to_numpy()
     else:
-        z, width = noise[0] + effect, log_uniform(rng, 2, 1000)
-        log_bf, pvalues = z**2 / 2 * width / (1 + width), 2 * ndtr(-np.abs(z))
+        # Tests of unequal precision spread the null Bayes factors, often more than the data do.
+        precision = np.exp(rng.choice([0, rng.uniform(0, 3)]) * rng.choice([rng.normal(size=m), -rng.gamma(1, size=m)]))
+        z, width = noise[0] + effect * precision ** rng.uniform(0, 0.5), log_uniform(rng, 2, 10_000) * precision
+        log_bf, pvalues = z**2 / 2 * width / (1 + width) - np.log1p(width) / 2, 2 * ndtr(-np.abs(z))
         if rng.random() < 0.1:
             pvalues = pvalues ** rng.uniform(0.6, 1)
         if rng.random() < 0.1:
             pvalues = np.where(pvalues > 0.01, np.ceil(pvalues * (steps := rng.integers(10, 100))) / steps, pvalues)
 
-    given = rng.choice(["pvalues", "log_bf", "both", "bound"], p=[0.5, 0.3, 0.1, 0.1])
+    given = rng.choice(["pvalues", "log_bf", "both", "bound"], p=[0.4, 0.42, 0.1, 0.08])
     tests, ordering = sort_tests(
         log_bf if given in ("log_bf", "both") else None, None if given == "log_bf" else pvalues
     )
     return [(Tests(tests.log_bf) if given == "bound" else tests, truth[ordering.index])]
+
+
+def _paper_preset_problems(rng: np.random.Generator) -> list[Problem]:
+    """Bayes factors under vague priors, from Poisson counts that may be very low."""
+    n = round(log_uniform(rng, 2, 12))
+    layout = make_design(rng.choice(["two_groups", "paired"]), n, rng)
+    biology = Biology(depth=rng.uniform(-0.5, 6), variation=1e-3)
+    effects = Effects.random(rng, np.sqrt(2 * np.exp(-biology.depth) / n))
+    adata = simulate_counts(rng, layout, round(log_uniform(rng, 200, 3000)), biology, effects)
+    try:
+        fitted = fit(adata, layout.formula, "paper", n_jobs=1, size_factors=adata.obs["depth"])
+    except InputError:
+        return []
+    tests, truth = labelled_tests(fitted, adata.var["true_log2_fc"].to_numpy() != 0, **layout.test)
+    return [(Tests(tests.log_bf), truth)] if len(truth) >= 50 else []

@@ -47,7 +47,7 @@ def assemble(
         status[names.get_indexer(errors.index[~errors["reliable"]])] = "unreliable"
     status[genome.column[~fitted]] = "not_converged"
     mean_count = np.einsum("s,sg->g", np.exp(-genome.sample_offsets), counts) / len(counts)
-    effects = table.effect_columns(evidence, calls)
+    effects = table.effect_columns(evidence, calls, fit.preset == "calibrated" and not question.min_log2_fc)
 
     model = prepared.comparison.model
     variances = pd.DataFrame(evidence.variances.T, names[tested], model.variance_names)
@@ -56,7 +56,7 @@ def assemble(
     checks = {
         "library_size": counts.sum(axis=1, dtype=float),
         "size_factor": np.exp(genome.sample_offsets),
-        "noise": 1.0 if model.noise is None else model.noise,
+        "noise": prepared.sample_noise,
     }
     hidden = prepared.hidden_factors / prepared.hidden_factors.std(axis=0)
     notes = (

@@ -47,6 +47,7 @@ class Prepared:
     hidden_factors: np.ndarray  # (samples, factors)
     context: dict[str, float]
     notes: tuple[str, ...] = ()
+    sample_noise: np.ndarray | float = 1.0  # each sample's, over the median sample's
 
     def facts(self, evidence: Evidence) -> dict[str, float] | None:
         """What the calibrated network is told of the fit, beside the sequence."""
@@ -109,7 +110,9 @@ class PaperPreset:
         untested, tested, effects = _split(self.design, hypothesis)
         model = self._model(self.design, np.c_[untested, tested], tested.shape[1])
         effect_prior = EffectPrior(np.array([COEFFICIENT_VARIANCE]), np.ones(1))
-        return Prepared(Comparison(model, self.prior, effect_prior, effects), self.genome, self.placement, tested[:, :0], {})
+        return Prepared(
+            Comparison(model, self.prior, effect_prior, effects), self.genome, self.placement, tested[:, :0], {}
+        )
 
 
 @dataclass(frozen=True)
@@ -219,6 +222,7 @@ class CalibratedPreset:
             hidden,
             context,
             (_SWEPT,) * swept,
+            self.plain.apparent_noise,
         )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import fdtrc, fdtri
 
 from rnaseqmht.counts.factors import PRIOR_DF, SampleCovariance, moderated, projected
-from rnaseqmht.evidence.effect_prior import FirstLook, fit_mixture
+from rnaseqmht.evidence.effect_prior import FirstLook, fit_mixture, mode
 
 # Set on random splits of real samples, of which 2.5% pass, and on real contrasts with broad effects. There are two
 # ways to pass, each with the least share of genes called without factors and the least ratio of that to the calls with.
@@ -38,7 +38,7 @@ def measure_reach(
     """`logs` is (samples, genes) in order of abundance; `others` and `tested` are the design's columns."""
     r, df = tested.shape[1], len(logs) - others.shape[1] - tested.shape[1]
     look = _look(logs, others, tested, plain, df)
-    value = look.value - centre * np.median(look.value, axis=1, keepdims=True) * (r == 1)
+    value = look.value - centre * mode(look.value, look.variance)[:, None]
     f = (value**2).mean(axis=0) / look.variance
     inflation, calls = max(np.median(f) / fdtri(r, df + PRIOR_DF, 0.5), 1e-3), _share_called(f, r, df)
     if factored is None or calls < _CHANCE_CALLS or inflation < _UNEXPLAINED:

@@ -10,17 +10,24 @@ from rnaseqmht.io.annotation import symbols
 from rnaseqmht.multitest.classify import Calls
 
 _Z_95 = 1.96
+_SURE = 0.9
 
 
-def effect_columns(evidence: Evidence, calls: Calls) -> dict[str, np.ndarray]:
-    """Summaries of each named effect, as (effects, genes) arrays."""
+def effect_columns(evidence: Evidence, calls: Calls, against_zero: bool) -> dict[str, np.ndarray]:
+    """Summaries of each named effect, as (effects, genes) arrays.
+
+    `against_zero` says that the calls' probabilities are calibrated ones of any effect at all.
+    """
     mean, deviation = evidence.mean / np.log(2), evidence.deviation / np.log(2)
     # Where Benjamini-Hochberg made the calls there is no probability, and the Bayes factor at even odds stands in.
     present = np.where(np.isnan(calls.probability), 0.5 + np.tanh(evidence.log_bf / 2) / 2, calls.probability)
+    low, high = mean - _Z_95 * deviation, mean + _Z_95 * deviation
+    # The posterior above supposes an effect. Where there may well be none, the interval must reach zero too.
+    doubtful = against_zero & (present < _SURE)
     return {
         "log2_fc": mean,
-        "log2_fc_low": mean - _Z_95 * deviation,
-        "log2_fc_high": mean + _Z_95 * deviation,
+        "log2_fc_low": np.where(doubtful, np.minimum(low, 0), low),
+        "log2_fc_high": np.where(doubtful, np.maximum(high, 0), high),
         "lfsr": 1 - present * ndtr(np.abs(mean) / deviation),
     }
 

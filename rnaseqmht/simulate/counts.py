@@ -80,10 +80,11 @@ class Effects:
                 np.clip(error * (log_uniform(rng, 2, 16) if share > 0.3 else log_uniform(rng, 1.3, 9)), 0.05, 1.8)
             ),
             tail_df=log_uniform(rng, 2.6, 12) if natural else 100.0,
-            up=0.5 if rng.random() < 0.7 else rng.uniform(0, 1),
+            # Past this imbalance the unchanged genes are no longer the mode, and nothing could normalise the data.
+            up=0.5 + (rng.random() < 0.35) * rng.uniform(-0.5, 0.5) * min(1, (1 - share) ** 2 / (share + 0.01)),
             with_variation=natural * rng.uniform(0, 1),
             along_factors=natural * rng.uniform(0, 0.8),
-            gap=(rng.random() < 0.25) * rng.uniform(0, 1),
+            gap=(rng.random() < (0.15 if natural else 0.45)) * rng.uniform(0.25, 1),
         )
 
 
@@ -117,7 +118,7 @@ def simulate_counts(
     if len(loadings):
         along = rng.normal(size=(n_effects, len(loadings))) @ loadings
         effect = np.sqrt(1 - effects.along_factors**2) * effect + effects.along_factors * along / along.std()
-    effect += np.sign(effect) * effects.gap
+    effect = np.sign(effect) * effects.gap + (1 - effects.gap) * effect
     flipped = np.where(rng.random(n_genes) < abs(2 * effects.up - 1), np.sign(effects.up - 0.5) * np.sign(effect), 1)
     effect *= flipped * effects.size * relative**effects.with_variation * (rng.random(n_genes) < effects.share)
     effect = effect.clip(-6, 6)
@@ -125,10 +126,13 @@ def simulate_counts(
 
     wild = np.flatnonzero(rng.random(n_genes) < biology.wild)
     log_expression[rng.integers(n, size=len(wild)), wild] += rng.uniform(1.5, 5, len(wild))
-    counts = rng.poisson(np.exp(np.minimum(log_mean + rng.normal(0, 0.3, (n, 1)) + log_expression, 18)))
+    depth = rng.normal(0, 0.3, n)
+    counts = rng.poisson(np.exp(np.minimum(log_mean + depth[:, None] + log_expression, 18)))
     truth = effect[0] if n_effects == 1 else np.sqrt((effect**2).mean(axis=0))
     genes = pd.DataFrame({"true_log2_fc": truth / np.log(2)}, [f"gene{i}" for i in range(n_genes)])
-    return AnnData(counts, obs=layout.samples.set_axis([f"sample{j}" for j in range(n)]), var=genes)
+    return AnnData(
+        counts, obs=layout.samples.assign(depth=np.exp(depth)).set_axis([f"sample{j}" for j in range(n)]), var=genes
+    )
 
 
 def _loadings(rng: np.random.Generator, biology: Biology, log_mean: np.ndarray) -> np.ndarray:
