@@ -113,6 +113,15 @@ class EffectMixture:
         log_terms += np.log(prior.weights)[:, None] + _log_mass(centre, deviation, bounds)
         return cls(log_terms, centre, deviation, likelihood.axes, bounds)
 
+    def moved(self, by: Student) -> Self:
+        """With each normal's standard deviates given another centre and scale."""
+        return replace(self, centre=self.centre + self.deviation * by.centre, deviation=self.deviation * by.scale)
+
+    def standardised(self, effect: np.ndarray) -> np.ndarray:
+        """Draws as the standard deviates of their most probable component."""
+        best = self.log_terms.argmax(axis=0), slice(None), np.arange(effect.shape[1])
+        return (np.einsum("nij,in->jn", self.axes, effect) - self.centre[best].T) / self.deviation[best].T
+
     def draw(self, rng: np.random.Generator) -> Draws:
         shares = normalised(self.log_terms)[1]
         n, each = shares.shape[1], np.arange(shares.shape[1])

@@ -24,7 +24,7 @@ from rnaseqmht.evidence.sampling.weights import Integral
 _BATCH = 2048  # draws; a multiple of the kernel's lanes
 _THETA_DF = 6.0
 _GRID_NODES = 2000
-_EFFICIENT = 0.5  # the effective share of draws at which a proposal is not worth adapting
+_EFFICIENT = 0.65  # the effective share of draws at which a proposal is not worth adapting
 _MOST_PILOTS = 2
 
 
@@ -45,6 +45,15 @@ class Target:
         return PaperPrior.for_model(model, int(np.clip((_GRID_NODES / n_nodes) ** (1 / model.n_parameters), 1, 4)))
 
 
+@dataclass(frozen=True)
+class _Batch:
+    log_weights: np.ndarray
+    point: dict[str, np.ndarray]  # the draws as PyMC reads them
+    theta: np.ndarray
+    deviates: np.ndarray
+    effect_posterior: EffectMixture | None
+
+
 class Sampler:
     """One gene's estimate of a target, which `add_draws` refines."""
 
@@ -61,35 +70,39 @@ class Sampler:
         self._theta = self._theta_proposal(start)
         size = target.inner.n_latent
         self._deviates = Student.standard(size, 6.0 + 2 * size)
+        self._effect = Student.standard(self._model.n_tested, np.inf)  # only its centre and scale are used
 
         # Whether to adapt is decided on draws that are then dropped, so that the choice cannot bias the estimate.
         for _ in range(_MOST_PILOTS):
-            log_weights, theta, deviates, _point = self._draw(_BATCH // 4)
-            shares = normalised(log_weights)[1]
+            pilot = self._draw(_BATCH // 4)
+            shares = normalised(pilot.log_weights)[1]
             if 1 / (shares @ shares) > _EFFICIENT * len(shares):
                 break
-            self._theta, self._deviates = self._theta.adapted(theta, shares), self._deviates.adapted(deviates, shares)
+            self._theta = self._theta.adapted(pilot.theta, shares)
+            self._deviates = self._deviates.adapted(pilot.deviates, shares)
+            if pilot.effect_posterior is not None and target.bounds is None:
+                self._effect = self._effect.adapted(pilot.effect_posterior.standardised(pilot.point["effect"]), shares)
         self._log_weights: list[np.ndarray] = []
         self.add_draws()
 
     def add_draws(self) -> None:
         """Add a batch, or a quarter as many draws as there are already."""
-        self._log_weights += [self._draw(_BATCH)[0] for _ in range(max(1, len(self._log_weights) // 4))]
+        self._log_weights += [self._draw(_BATCH).log_weights for _ in range(max(1, len(self._log_weights) // 4))]
         self.integral = Integral.from_weights(np.concatenate(self._log_weights))
 
     def resample(self, n: int) -> list[dict[str, np.ndarray]]:
         """A few draws from the posterior, by the names of PyMC's unconstrained variables."""
-        log_weights, *_, point = self._draw(_BATCH)
-        chosen = self._rng.choice(_BATCH, n, p=normalised(log_weights)[1])
-        return [{name: point[name][:, i] for name in self._target.density.variables} for i in chosen]
+        batch = self._draw(_BATCH)
+        chosen = self._rng.choice(_BATCH, n, p=normalised(batch.log_weights)[1])
+        return [{name: batch.point[name][:, i] for name in self._target.density.variables} for i in chosen]
 
-    def _draw(self, n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, dict[str, np.ndarray]]:
-        """The log weights of n draws, the theta and deviates behind them, and the draws as PyMC reads them."""
+    def _draw(self, n: int) -> _Batch:
         target, gene, model = self._target, self._gene, self._model
         theta, log_proposal = self._theta.draw(self._rng, n)
-        effect, log_effect = np.zeros((model.n_tested, n)), np.zeros(n)
+        effect, log_effect, posterior = np.zeros((model.n_tested, n)), np.zeros(n), None
         if target.has_effect:
-            effect, log_effect = self._effect_posterior(theta, target.bounds).draw(self._rng)
+            posterior = self._effect_posterior(theta, target.bounds)
+            effect, log_effect = posterior.moved(self._effect).draw(self._rng)
         deviates, log_deviates = self._deviates.draw(self._rng, n)
         latent = target.inner.transport(gene.counts[:, 0], gene.offsets + model.tested @ effect, theta, deviates)
         point = graph.point(model, self._prior, gene, theta, effect, latent)
@@ -97,7 +110,7 @@ class Sampler:
             log_proposal + log_effect + log_deviates - latent.log_jacobian
         )
         # A draw far enough out overflows, where the density is zero.
-        return np.where(log_weights < np.inf, log_weights, -np.inf), theta, deviates, point
+        return _Batch(np.where(log_weights < np.inf, log_weights, -np.inf), point, theta, deviates, posterior)
 
     def _hold_at_nearest_bound(self, start: Placement, bounds: tuple[float, float]) -> None:
         """Where the effect's mode lies outside the bounds, expand its likelihood at the nearest one instead."""
