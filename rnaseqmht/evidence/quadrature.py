@@ -10,7 +10,7 @@ import numpy as np
 from rnaseqmht.evidence.genome import ByGene
 
 _POINTS_PER_AXIS = {1: 7, 2: 5}  # otherwise 3
-_MAX_SEARCH_STEPS = 12
+_MAX_SEARCH_STEPS = 20
 _FLATTEST = 0.25  # so that a placement widens about twofold at most in one step
 _LONGEST_STEP = 1.5  # in theta. Above the mode a log variance's likelihood is nearly straight, and Newton overshoots
 
@@ -54,7 +54,8 @@ def locate(log_posterior: Callable[[np.ndarray, np.ndarray], np.ndarray], start:
     stencil = np.vstack([*(eye[i] + eye[j] for i, j in pairs), eye, np.zeros(d), -eye])
     placement = Placement(start.centre.copy(), start.root.copy())
     moving = np.arange(start.centre.shape[1])
-    for done in range(_MAX_SEARCH_STEPS):
+    longest, last_step = np.full(len(moving), _LONGEST_STEP), np.zeros_like(start.centre)
+    for _ in range(_MAX_SEARCH_STEPS):
         here = placement[moving]
         values = log_posterior(here.at(stencil), moving)
         values = np.where(np.isfinite(values).all(axis=0), values, -0.5 * (stencil**2).sum(axis=1)[:, None])
@@ -70,8 +71,10 @@ def locate(log_posterior: Callable[[np.ndarray, np.ndarray], np.ndarray], start:
         distance = np.einsum("ijg,ig->jg", change, (up - down) / 2)
         root = np.einsum("ijg,jkg->ikg", here.root, change)
         step = np.einsum("ijg,jg->ig", root, distance)
-        longest = _LONGEST_STEP * 0.7 ** max(done - 3, 0)  # ends the cycles that a ridge can cause
-        placement.centre[:, moving] += step / np.maximum(1, np.abs(step).max(axis=0) / longest)
+        # Shorter steps after each turn back end the cycles that a ridge can cause, yet let a far gene arrive.
+        longest[moving[(step * last_step[:, moving]).sum(axis=0) < 0]] *= 0.7
+        last_step[:, moving] = step
+        placement.centre[:, moving] += step / np.maximum(1, np.abs(step).max(axis=0) / longest[moving])
         placement.root[:, :, moving] = root / np.maximum(1, np.abs(root).max(axis=0) / 2)
         rescaled = np.abs(np.log(np.diagonal(change))).max(axis=1)
         moving = moving[((distance**2).sum(axis=0) > 0.6) | (rescaled > 0.6)]
