@@ -10,7 +10,8 @@ from scipy.special import gammaln, logsumexp
 from scipy.stats import norm
 
 import rnaseqmht as mht
-from rnaseqmht.evidence.sampling import engine
+from rnaseqmht.evidence.sampling import density, engine, graph
+from rnaseqmht.ranking.gene_model import gene_model
 
 REFERENCE = pd.read_csv(Path(__file__).with_name("paper_log_bf.tsv"), sep="\t")
 VALUES = ["log_ml_null", "log_ml_alternative", "log_bf"]
@@ -109,3 +110,21 @@ def test_a_mixture_of_widths_is_right_for_a_group_of_zeros(experiment):
     genes = fit.rank(contrast).tested["mean_count"].nsmallest(200).index[::25]
     sampled = fit.bayes_factors(contrast, engine="pymc", genes=genes)
     np.testing.assert_allclose(sampled["log_bf"], fit.bayes_factors(contrast, genes=genes)["log_bf"], atol=0.1)
+
+
+def test_the_density_is_vectorised_and_equals_pymcs_own(experiment_with_times, monkeypatch):
+    """An operation that loops over the draws would be a hundred times slower, and unsafe in threads."""
+    operations, convert = [], density._in_numpy
+    monkeypatch.setattr(density, "_compiled", {})
+    monkeypatch.setattr(density, "_in_numpy", lambda op, **rest: operations.append(op) or convert(op, **rest))
+    fit = mht.fit(experiment_with_times, "~ condition + ar1(time|cage)")
+    one = gene_model(fit, "gene0001", CONDITION, None, None)
+    prior = one.comparison.variance_prior
+    compiled = density.log_density(one.comparison.model, prior, one.comparison.effect_prior)
+    assert not {type(op).__name__ for op in operations} & {"Blockwise", "CheckParameterValue"}
+
+    model, rng = one.build(), np.random.default_rng(0)
+    draws = {value.name: rng.normal(size=(*value.type.shape, 2)) for value in model.value_vars}
+    own = model.compile_logp(mode="FAST_COMPILE")
+    expected = [own({name: values[:, i] for name, values in draws.items()}) for i in range(2)]
+    np.testing.assert_allclose(compiled(draws, graph.gene_data(prior, one.gene)), expected)

@@ -1,1 +1,1 @@
-"""The compiled code. Clear `__pycache__` after editing `lanes.py`: numba does not notice it in cached callers."""
+"""The compiled code. Clear `__pycache__` after any edit here: numba does not notice changes to what a kernel calls."""

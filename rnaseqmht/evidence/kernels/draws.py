@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from rnaseqmht.evidence.kernels.algebra import predictor, substitute
 from rnaseqmht.evidence.kernels.lanes import WIDTH, exp, full, get, if_less, item, jit, log, put, sqrt
 from rnaseqmht.evidence.kernels.layout import Layout, Work
-from rnaseqmht.evidence.kernels.newton import find_mode, first_guess, predictor, substitute
+from rnaseqmht.evidence.kernels.newton import find_mode, first_guess
 
 
 @jit

@@ -61,7 +61,8 @@ def _compile(model: Model, prior: graph.VariancePrior, effect_prior: EffectPrior
     draws = {value: pt.tensor(value.name, shape=(None, *value.type.shape)) for value in built.value_vars}
     data = {shared: shared.type(shared.name) for shared in built.data_vars}
     vectorised = vectorize_graph(rewrite_pregrad(built.logp()), draws | data)
-    simplified = rewrite_graph(vectorised, include=("canonicalize", "specialize"))
+    # Without the checks, one draw whose variance underflows gets no weight, and does not stop the run.
+    simplified: Any = rewrite_graph(vectorised, include=("canonicalize", "specialize", "local_remove_check_parameter"))
     function = fgraph_to_python(FunctionGraph([*draws.values(), *data.values()], [simplified]), _in_numpy)
     return Density(function, [value.name for value in draws], [shared.name for shared in data])
 

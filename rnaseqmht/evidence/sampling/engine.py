@@ -1,6 +1,7 @@
 """Each gene's marginal likelihoods under both hypotheses, and their Monte Carlo error, by the PyMC engine."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -49,7 +50,7 @@ def sample_evidence(
 def _sample_block(comparison: Comparison, seed: int, genes: Genes, placement: Placement) -> SampledEvidence:
     model, prior = comparison.model, comparison.variance_prior
     inner, alternative = Laplace(model.without_effect()), log_density(model, prior, comparison.effect_prior)
-    regions = comparison.regions or [None]
+    regions: Sequence[tuple[float, float] | None] = [*comparison.regions] or [None]
     targets = [Target(comparison, inner, log_density(model, prior, None), False)]
     targets += [Target(comparison, inner, alternative, True, bounds) for bounds in regions]
     rows = []

@@ -29,7 +29,7 @@ def build(model: Model, prior: VariancePrior, effect_prior: EffectPrior | None, 
     """The alternative's model or, without an `effect_prior`, the null's. `point` must name the same variables."""
     drawn = model.without_effect()
     flat = np.isinf(drawn.variance)
-    with pm.Model(coords={"source": model.variance_names}, check_bounds=False) as graph:
+    with pm.Model(coords={"source": model.variance_names}) as graph:
         data = {name: pm.Data(name, values, shape=values.shape) for name, values in gene_data(prior, gene).items()}
         theta = _theta(model, prior, data)
         variance = pt.exp(theta[: model.n_variances])
@@ -99,8 +99,10 @@ def _effect(prior: EffectPrior, size: int) -> Any:
         return pm.Normal("effect", 0, deviations[0])
 
     def log_density(effect: Any, weights: Any, deviations: Any) -> Any:
-        by_component = pm.logp(pm.Normal.dist(0, deviations), effect[..., None, :]).sum(axis=-1)
-        return pt.logsumexp(pt.log(weights) + by_component, axis=-1)
+        terms = pt.log(weights) + pm.logp(pm.Normal.dist(0, deviations), effect[..., None, :]).sum(axis=-1)
+        # PyTensor 3 vectorises its logsumexp by a loop over the draws, and would rewrite log(sum(exp)) into it.
+        top = terms.max(axis=-1)
+        return top + pt.log1p(pt.exp(terms - top[..., None]).sum(axis=-1) - 1)
 
     return pm.CustomDist("effect", prior.weights, deviations, logp=log_density, signature="(m),(m,r)->(r)")
 
