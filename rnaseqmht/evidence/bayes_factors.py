@@ -16,6 +16,8 @@ from rnaseqmht.evidence.quadrature import Placement, normalised
 from rnaseqmht.evidence.variance_prior import LearntPrior
 from rnaseqmht.parallel import Workers
 
+_LOW_COUNT = 40  # a harmonic mean count above which the likelihood of the effect is as good as normal
+
 _LITTLE = 0.03  # the share of the posterior at which a region is half judged from its edge
 
 
@@ -133,15 +135,21 @@ def by_component(
     """The log likelihood at the centre of theta under each component of the effect prior, if it has several, and the
     variance of the one normal that acts on each gene as the whole prior does.
 
-    Fitting under that normal expands the likelihood where the posterior lies, which matters at low counts.
+    Fitting under that normal expands the likelihood where the posterior lies, which matters at low counts. Other
+    genes get NaN and the prior's own variance.
     """
     widths, weights = comparison.effect_prior.variances, comparison.effect_prior.weights
     if len(widths) == 1:
         return None, widths[0]
-    theta = np.repeat(placement.centre[:, None], len(widths), axis=1)
-    # The widest comes first, since the kernel's first guess is best for it.
-    at_centre = comparison.laplace(genes, theta, widths[::-1, None], corrected=len(widths)).log_likelihood[::-1]
-    return at_centre, 1 / ((1 / widths) @ normalised(at_centre + np.log(weights)[:, None])[1])
+    at_centre, variance = np.full((len(widths), len(genes)), np.nan), np.full(len(genes), weights @ widths)
+    low = np.flatnonzero((1 / (1 + genes.counts)).mean(axis=0) > 1 / _LOW_COUNT)
+    if len(low):
+        theta = np.repeat(placement.centre[:, None, low], len(widths), axis=1)
+        # The widest comes first, since the kernel's first guess is best for it.
+        fit = comparison.laplace(genes, theta, widths[::-1, None], low, corrected=len(widths))
+        at_centre[:, low] = fit.log_likelihood[::-1]
+        variance[low] = 1 / ((1 / widths) @ normalised(at_centre[:, low] + np.log(weights)[:, None])[1])
+    return at_centre, variance
 
 
 def _by_region(

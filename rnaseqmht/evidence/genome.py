@@ -10,7 +10,14 @@ from rnaseqmht.evidence.model import Genes
 from rnaseqmht.parallel import Workers
 
 _LEFT_OUT = -60.0  # a count of zero with this offset says nothing about its gene
-_BLOCK_WORK = 1.5e8  # multiplications in a block's Newton steps: about a third of a second, so Ctrl-C is prompt
+_BLOCK_WORK = 5e8  # multiplications in a block's Newton steps: under half a second, so Ctrl-C is prompt
+
+
+def _columns(values: np.ndarray, genes: Any) -> np.ndarray:
+    # Indexing would put the genes first in memory, and slow every sum that follows.
+    if isinstance(genes, slice):
+        return values[..., genes]
+    return values.take(np.flatnonzero(genes) if np.asarray(genes).dtype == bool else genes, axis=-1)
 
 
 @dataclass(frozen=True)
@@ -18,7 +25,7 @@ class ByGene:
     """A record whose fields are all arrays with the genes on their last axis."""
 
     def __getitem__(self, genes: Any) -> Self:
-        return replace(self, **{field.name: getattr(self, field.name)[..., genes] for field in fields(self)})
+        return replace(self, **{name: _columns(values, genes) for name, values in vars(self).items()})
 
     @classmethod
     def join(cls, blocks: list[Self]) -> Self:
@@ -69,7 +76,7 @@ class Genome:
 
         The blocks do not depend on the workers, so neither do the results.
         """
-        n_blocks = -(-len(genes) // int(np.clip(_BLOCK_WORK / work, 16, 2048)))
+        n_blocks = -(-len(genes) // int(np.clip(_BLOCK_WORK / work, 16, 4096)))
         n_blocks += n_blocks % 2 * (len(genes) > 512)
         size = 16 * -(-len(genes) // (16 * n_blocks))
         blocks = [slice(first, first + size) for first in range(0, len(genes), size)]

@@ -9,7 +9,6 @@ import numpy as np
 
 from rnaseqmht.evidence.genome import ByGene
 
-_POINTS_PER_AXIS = {1: 7, 2: 5}  # otherwise 3
 _MAX_SEARCH_STEPS = 20
 _FLATTEST = 0.25  # so that a placement widens about twofold at most in one step
 _LONGEST_STEP = 1.5  # in theta. Above the mode a log variance's likelihood is nearly straight, and Newton overshoots
@@ -34,7 +33,8 @@ class Placement(ByGene):
 
 @cache
 def _rule(dimensions: int) -> tuple[np.ndarray, np.ndarray]:
-    axis, weights = np.polynomial.hermite_e.hermegauss(_POINTS_PER_AXIS.get(dimensions, 3))
+    # Three points an axis keep a log Bayes factor within about 0.03, since most of the error cancels in the ratio.
+    axis, weights = np.polynomial.hermite_e.hermegauss(5 if dimensions == 1 else 3)
     index = np.array(list(product(range(len(axis)), repeat=dimensions)))
     weights = (weights / weights.sum())[index].prod(axis=1)
     # Drop the far corners. Start from large variances, where the kernel's first guess is best.
@@ -77,7 +77,7 @@ def locate(log_posterior: Callable[[np.ndarray, np.ndarray], np.ndarray], start:
         placement.centre[:, moving] += step / np.maximum(1, np.abs(step).max(axis=0) / longest[moving])
         placement.root[:, :, moving] = root / np.maximum(1, np.abs(root).max(axis=0) / 2)
         rescaled = np.abs(np.log(np.diagonal(change))).max(axis=1)
-        moving = moving[((distance**2).sum(axis=0) > 0.6) | (rescaled > 0.6)]
+        moving = moving[((distance**2).sum(axis=0) > 1.2) | (rescaled > 0.6)]
         if not len(moving):
             break
     return placement

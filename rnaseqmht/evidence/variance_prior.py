@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy.special import betaln, digamma
+from scipy.special import digamma, gammaln
 
 from rnaseqmht.evidence.genome import ByGene, Genome
 from rnaseqmht.evidence.laplace import Laplace
@@ -32,16 +32,18 @@ class GenePriors(ByGene):
     left: np.ndarray
     right: np.ndarray
     lean: np.ndarray  # the mode moves by this times the noise's distance from its own mode; 0 for the noise
+    log_ratio: np.ndarray  # log(left / right)
+    log_beta: np.ndarray  # log B(left, right)
 
     def logit(self, theta: np.ndarray) -> np.ndarray:
         """The logit of the Beta variable, (parameters, nodes, genes)."""
         deviation = theta - self.mode[:, None]
-        return deviation - self.lean[:, None] * deviation[0] + np.log(self.left / self.right)[:, None]
+        return deviation - self.lean[:, None] * deviation[0] + self.log_ratio[:, None]
 
     def log_density(self, theta: np.ndarray) -> np.ndarray:
         logit = self.logit(theta)
         terms = self.left[:, None] * logit - (self.left + self.right)[:, None] * np.log1p(np.exp(logit))
-        return terms.sum(axis=0) - betaln(self.left, self.right).sum(axis=0)
+        return terms.sum(axis=0) - self.log_beta.sum(axis=0)
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,9 @@ class LearntPrior:
 
     def at(self, abundance: np.ndarray) -> GenePriors:
         mode, log_left, log_right = (self.curves @ self.basis(abundance)).swapaxes(0, 1)
-        return GenePriors(mode, np.exp(log_left), np.exp(log_right), self.lean[:, None] + 0 * mode)
+        left, right = np.exp(log_left), np.exp(log_right)
+        log_beta = gammaln(left) + gammaln(right) - gammaln(left + right)
+        return GenePriors(mode, left, right, self.lean[:, None] + 0 * mode, log_left - log_right, log_beta)
 
     def first_placement(self, abundance: np.ndarray) -> Placement:
         mode = self.at(abundance).mode

@@ -137,6 +137,9 @@ def call_tests(
     else:
         probability = ordering.mean_of_ties(chosen.probabilities(tests))
         qvalue = qvalue_from_probability(probability)
+        if method == "calibrated" and tests.pvalues is not None:
+            # Where nearly all tests are certain, the running mean alone would let in tests with no evidence at all.
+            qvalue = np.maximum(qvalue, ordering.mean_of_ties(tests.ascending_pvalues[::-1]))
         probability = ordering.restore(probability)
     qvalue = ordering.restore(qvalue)
     return Calls(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -17,6 +18,12 @@ class Tests:
     log_bf: np.ndarray  # finite and ascending
     pvalues: np.ndarray | None = None  # in the same order
     context: Mapping[str, float] | None = None  # facts of the fit, for the calibrated network only
+
+    @cached_property
+    def ascending_pvalues(self) -> np.ndarray:
+        """The p-values in their own order, which is nearly or wholly the reverse of the tests'."""
+        assert self.pvalues is not None
+        return np.sort(self.pvalues[::-1], kind="stable")
 
 
 @dataclass(frozen=True, eq=False)

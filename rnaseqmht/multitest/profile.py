@@ -18,7 +18,7 @@ CONTEXT = {
     "non_null_share": 0.0,
 }  # fmt: skip
 _QUANTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.9])
-N_CHANNELS = 7
+N_CHANNELS = 8
 N_SUMMARIES = 3 + 2 * len(_QUANTILES) + len(CONTEXT)
 
 
@@ -45,12 +45,13 @@ def profile(tests: Tests) -> Profile:
     above, below = np.maximum(ranks - ranks // 8 - 1, 1), np.minimum(ranks + ranks // 8 + 1, m)
     w = (tests.log_bf[m - above] - tests.log_bf[m - below]) / (below - above)
 
-    departure, inflation, bulk_inflation = np.zeros(N_RANKS), np.zeros(N_RANKS), np.zeros(len(bulk))
+    (departure, density, inflation), bulk_inflation = np.zeros((3, N_RANKS)), np.zeros(len(bulk))
     baseline = height + np.log(quantile) - 2
     if tests.pvalues is not None:
-        pvalues = np.sort(tests.pvalues[::-1], kind="stable").clip(1e-300, 1)
+        pvalues = tests.ascending_pvalues.clip(1e-300, 1)
         departure = np.log(quantile / pvalues[ranks - 1])  # minus the log of Benjamini and Hochberg's estimate
         inflation, bulk_inflation = _inflation(pvalues[ranks - 1], quantile), _inflation(pvalues[bulk], _QUANTILES)
+        density = np.log((below - above) / m / (pvalues[below - 1] - pvalues[above - 1] + 1e-300)).clip(max=30)
         baseline = departure - 1.5
     facts = np.zeros(len(CONTEXT))
     if context is not None:
@@ -64,6 +65,7 @@ def profile(tests: Tests) -> Profile:
         np.log(quantile) / 3 + 1,
         np.arcsinh(baseline / 2),
         np.arcsinh(departure / 2),
+        np.arcsinh(density / 2),
         inflation,
     ]
     summaries = np.r_[

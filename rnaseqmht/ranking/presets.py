@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 from scipy.linalg import null_space, orth
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from rnaseqmht.counts import factors
 from rnaseqmht.counts.normalise import ascending, enough_reads
@@ -30,6 +30,7 @@ _VAGUE = 100.0  # the variance, in squared natural logs, of a fixed effect that 
 _WIDE = 4.0  # and of the tested effect, before its prior has been learnt
 _COVARIANCE_GENES = 4000
 _MIXTURE_GENES = 5000
+_DENSEST = 0.85  # the largest share of genes taken to have an effect: beyond it, tiny effects pass for certain ones
 _FEWEST_FOR_FACTORS = 150  # genes; with fewer, the factors would mostly be each gene's own noise
 _SWEPT = (
     "Most genes differ along this contrast, by more than hidden factors would explain by chance. The factors cannot "
@@ -54,10 +55,10 @@ class Prepared:
         if not self.context or not len(log_bf := evidence.log_bf):
             return None
         likelihood = expit(np.array([-log_bf, log_bf]))
-        null, alternative = mixture_weights(likelihood, np.array([0.8, 0.2]), rounds=30)
+        share = min(mixture_weights(likelihood, np.array([0.8, 0.2]), rounds=30)[1], _DENSEST)
         return self.context | {
-            "median_log_odds": float(np.median(log_bf) + np.log(alternative / null)),
-            "non_null_share": float(alternative),
+            "median_log_odds": float(np.median(log_bf) + logit(share)),
+            "non_null_share": float(share),
             "log_df": float(np.log(np.median(evidence.df))),
             "threshold": float(self.comparison.threshold > 0),
         }

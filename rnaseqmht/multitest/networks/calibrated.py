@@ -49,17 +49,17 @@ class CalibratedNetwork(Network):
         probability = expit(np.interp(np.arange(len(tests.log_bf), 0, -1), ranks, -logit(error[first])))
         plain_test = tests.context is None or tests.context["swept"]
         if tests.pvalues is not None and plain_test and self.configuration["trust_pvalues"]:
-            probability = np.maximum(probability, _benjamini_hochberg_floor(tests.pvalues))
+            probability = np.maximum(probability, _benjamini_hochberg_floor(tests.ascending_pvalues))
         # Pooled tests would count as tied, and be called all or none. A trace of slope keeps their order.
         return probability * np.linspace(1 - 1e-7, 1, len(probability))
 
 
-def _benjamini_hochberg_floor(pvalues: np.ndarray) -> np.ndarray:
+def _benjamini_hochberg_floor(ascending: np.ndarray) -> np.ndarray:
     """The probabilities, weakest first, whose q-values are those of Benjamini and Hochberg (Grenander's estimator).
 
     Where p-values come from a plain test, that procedure has a guarantee of its own, and we never call fewer.
     """
-    spacings = np.diff(np.sort(pvalues[::-1], kind="stable"), prepend=0) * len(pvalues)
+    spacings = np.diff(ascending, prepend=0) * len(ascending)
     return (1 - isotonic_regression(spacings).x.clip(0, 1))[::-1]
 
 
