@@ -1,5 +1,6 @@
 """How well an analysis works on the user's own samples, measured by planting known effects in their counts."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from scipy.linalg import null_space
 from scipy.special import stdtrit
 from tqdm import tqdm
 
@@ -18,8 +20,8 @@ from rnaseqmht.errors import InputError
 from rnaseqmht.ranking.rank_genes import rank_genes
 from rnaseqmht.ranking.result import Ranking
 
-_EFFECT_BINS = {"0 to 0.5": 0, "0.5 to 1": 0.5, "1 to 2": 1, "2 or more": 2}
-_COUNT_BINS = {"under 20": 0, "20 to 200": 20, "200 or more": 200}
+_EFFECT_BINS: dict[str, float] = {"0 to 0.5": 0, "0.5 to 1": 0.5, "1 to 2": 1, "2 or more": 2}
+_COUNT_BINS: dict[str, float] = {"under 20": 0, "20 to 200": 20, "200 or more": 200}
 _LEAST_SHARE = 0.05  # of tested genes that get an effect, so that there is power to measure
 
 
@@ -30,7 +32,9 @@ class Calibration:
     summary: str
     fdr: float  # the mean share of calls that were false
     fdr_interval: tuple[float, float]  # 95%
-    overall_power: float
+    # Among effects of twofold or more; NaN if none was planted. Power over all effects would hang on how many are too
+    # small to see, which no experiment can tell.
+    twofold_power: float
     power: pd.DataFrame  # abs_log2_fc, mean_count, genes, power, power_low, power_high
     repeats: pd.DataFrame  # planted, calls, false_calls
 
@@ -68,7 +72,7 @@ def check_calibration(
     Returns
     -------
     Calibration
-        With ``summary``, ``fdr``, ``fdr_interval``, ``overall_power``, and the tables ``power`` (by effect size and
+        With ``summary``, ``fdr``, ``fdr_interval``, ``twofold_power``, and the tables ``power`` (by effect size and
         read depth) and ``repeats``.
 
     Examples
@@ -90,35 +94,43 @@ def check_calibration(
         built = build_design(design, samples, columns_used_by_level(contrast, within))
         return built, hypothesis(built, contrast, options.get("term"), within)
 
+    def relabelled() -> tuple[pd.DataFrame, tuple[Design, Hypothesis]]:
+        for _ in range(20):
+            with suppress(InputError):  # this shuffle happens to be confounded with another term
+                shuffled = read(samples := shuffle.draw(ranking.samples, rng))
+                if shuffled[0].columns == original[0].columns:
+                    return samples, shuffled
+        raise InputError(f"No shuffle of {shuffle.column!r} leaves a design that can be fitted. Check a simpler one.")
+
     original = read(ranking.samples)
     shuffle = Shuffle.plan(ranking.samples, *original, within, subject)
     counts = ranking.counts.to_numpy().round().astype(np.int64)
+    logs = np.log2(ranking.normalised_counts().to_numpy() + 0.5)
     layers = {name: adata.layers[name] for name in ("length", options.get("offsets")) if name and name in adata.layers}
+    controls = options.get("control_genes")
+    changeable = ranking.tested.drop([] if controls is None else controls, errors="ignore")
     runs = []
     for repeat in tqdm(range(repeats), "Checking calibration", delay=2, leave=False, disable=None):
-        for attempt in range(20):
-            try:
-                shuffled = read(samples := shuffle.draw(ranking.samples, rng))
-                break
-            except InputError:  # this shuffle happens to be confounded with another term
-                if attempt == 19:
-                    raise
-        real, planted = _draw_effects(ranking, rng)
-        change = _on_samples(*shuffled, planted) - _on_samples(*original, real)
+        samples, shuffled = relabelled()
+        real, planted = _draw_effects(ranking, changeable, rng)
+        removed = _on_samples(*original, real)
+        # Untested effects of the shuffled column follow their labels. Left behind, they would act as noise.
+        moved = (shuffled[0].matrix - original[0].matrix) @ _draw_untested(logs - removed, *original, rng)
+        change = _on_samples(*shuffled, planted) - removed + moved
         thinned = rng.binomial(counts, 2.0 ** (change - change.max(axis=0)))
         rerun = AnnData(thinned, obs=samples, var=pd.DataFrame(index=ranking.counts.columns), layers=layers)
         table = rank_genes(rerun, design, contrast, **options | {"layer": None}).table.loc[rerun.var_names]
         size = np.abs(planted).max(axis=0)
         right = (size if len(planted) > 1 else planted[0] * np.sign(table["log2_fc"])) > ranking.analysis.min_log2_fc
-        depth = ranking.table["mean_count"].loc[rerun.var_names]
-        columns = {"size": size, "depth": depth, "called": table["significant"], "right": right, "repeat": repeat}
-        runs.append(pd.DataFrame(columns)[(size > 0) | table["significant"]])
+        # Thinning costs reads, so a gene counts at the depth that it has left.
+        columns = {"size": size, "depth": table["mean_count"], "called": table["significant"], "right": right}
+        counted = ((size > 0) & (table["status"] != "low_count")) | table["significant"]
+        runs.append(pd.DataFrame(columns).assign(repeat=repeat)[counted])
     return _summarise(pd.concat(runs, ignore_index=True), ranking, shuffle, repeats)
 
 
-def _draw_effects(ranking: Ranking, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def _draw_effects(ranking: Ranking, tested: pd.DataFrame, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """(effects, genes) log2 fold changes: a draw from the posterior, and the same values given to other genes."""
-    tested = ranking.tested
 
     def column(name: str) -> np.ndarray:
         frame = tested[[name]] if ranking.effects is None else ranking.effects.xs(name, axis=1, level=1)
@@ -136,9 +148,26 @@ def _draw_effects(ranking: Ranking, rng: np.random.Generator) -> tuple[np.ndarra
     return real, planted
 
 
+def _draw_untested(logs: np.ndarray, design: Design, tested: Hypothesis, rng: np.random.Generator) -> np.ndarray:
+    """(columns, genes) coefficients of the null model for (samples, genes) logs: least squares, plus its error."""
+    free = null_space(tested.matrix)
+    solve = free @ np.linalg.pinv(design.matrix @ free)
+    spread = np.linalg.norm(logs - design.matrix @ (solve @ logs), axis=0) / np.sqrt(len(logs) - free.shape[1])
+    return solve @ rng.normal(logs, spread)
+
+
 def _on_samples(design: Design, tested: Hypothesis, effects: np.ndarray) -> np.ndarray:
     """(samples, genes) log2 changes that give these effects."""
     return design.matrix @ np.linalg.pinv(tested.matrix) @ effects
+
+
+def power_cells(size: pd.Series, depth: pd.Series) -> pd.DataFrame:
+    """Where genes with these absolute log2 fold changes and mean counts fall in the table of power."""
+    binned = {"abs_log2_fc": (size, _EFFECT_BINS), "mean_count": (depth, _COUNT_BINS)}
+    return pd.DataFrame({
+        name: pd.cut(values, [*bins.values(), np.inf], labels=list(bins), right=False)
+        for name, (values, bins) in binned.items()
+    })  # fmt: skip
 
 
 def _rate(hits: pd.Series, trials: pd.Series) -> tuple[float, float, float]:
@@ -156,10 +185,8 @@ def _summarise(genes: pd.DataFrame, ranking: Ranking, shuffle: Shuffle, repeats:
         planted=genes["size"] > ranking.analysis.min_log2_fc,
         found=genes["called"] & genes["right"],
         false_calls=genes["called"] & ~genes["right"],
-        abs_log2_fc=pd.cut(genes["size"], [*_EFFECT_BINS.values(), np.inf], labels=list(_EFFECT_BINS), right=False),
-        mean_count=pd.cut(genes["depth"], [*_COUNT_BINS.values(), np.inf], labels=list(_COUNT_BINS), right=False),
-    )
-    runs = genes.groupby("repeat")[["planted", "called", "false_calls", "found"]].sum()
+    ).join(power_cells(genes["size"], genes["depth"]))
+    runs = genes.groupby("repeat")[["planted", "called", "false_calls"]].sum().reindex(range(repeats), fill_value=0)
     shares = runs["false_calls"] / runs["called"].clip(lower=1)
     fdr, half = float(shares.mean()), stdtrit(repeats - 1, 0.975) * shares.sem()
     low, high = float(max(fdr - half, 0)), float(min(fdr + half, 1))
@@ -167,7 +194,8 @@ def _summarise(genes: pd.DataFrame, ranking: Ranking, shuffle: Shuffle, repeats:
     for (size, depth), cell in genes[genes["planted"]].groupby(["abs_log2_fc", "mean_count"], observed=True):
         found = cell.groupby("repeat")["found"]
         rows.append((size, depth, len(cell), *_rate(found.sum(), found.size())))
-    power = runs["found"].sum() / max(runs["planted"].sum(), 1)
+    large = genes["found"][genes["planted"] & (genes["size"] >= 1)]
+    finding = f"Of {len(large):,} planted effects of twofold or more, {large.mean():.0%} were found."
 
     verdict = "That is consistent with the rate asked for."
     if low > 1.2 * nominal:
@@ -177,8 +205,8 @@ def _summarise(genes: pd.DataFrame, ranking: Ranking, shuffle: Shuffle, repeats:
     summary = (
         f"In {repeats} reruns, {shuffle.column!r} was shuffled {shuffle.description} and effects were planted in "
         f"{runs['planted'].mean():,.0f} genes. At a nominal {nominal:.0%}, {fdr:.1%} of calls were false (95% interval "
-        f"{low:.1%} to {high:.1%}). {verdict} Of the planted effects, {power:.0%} were found."
+        f"{low:.1%} to {high:.1%}). {verdict} {finding if len(large) else 'No planted effect reached twofold.'}"
     )
     table = pd.DataFrame(rows, columns=["abs_log2_fc", "mean_count", "genes", "power", "power_low", "power_high"])
     kept = runs.rename(columns={"called": "calls"})[["planted", "calls", "false_calls"]]
-    return Calibration(summary, fdr, (low, high), float(power), table, kept)
+    return Calibration(summary, fdr, (low, high), float(large.mean()), table, kept)
