@@ -118,7 +118,8 @@ def check_calibration(
         moved = (shuffled[0].matrix - original[0].matrix) @ _draw_untested(logs - removed, *original, rng)
         change = _on_samples(*shuffled, planted) - removed + moved
         thinned = rng.binomial(counts, 2.0 ** (change - change.max(axis=0)))
-        rerun = AnnData(thinned, obs=samples, var=pd.DataFrame(index=ranking.counts.columns), layers=layers)
+        # A copy of the dictionary, since anndata 0.13 writes X into it.
+        rerun = AnnData(thinned, obs=samples, var=pd.DataFrame(index=ranking.counts.columns), layers=dict(layers))
         table = rank_genes(rerun, design, contrast, **options | {"layer": None}).table.loc[rerun.var_names]
         size = np.abs(planted).max(axis=0)
         right = (size if len(planted) > 1 else planted[0] * np.sign(table["log2_fc"])) > ranking.analysis.min_log2_fc
