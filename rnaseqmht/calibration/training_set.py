@@ -3,12 +3,12 @@
 import numpy as np
 from scipy.special import ndtr
 
+from rnaseqmht.calibration.labelled import labelled_tests
 from rnaseqmht.design.build import build_design
 from rnaseqmht.errors import InputError
 from rnaseqmht.multitest.normal import normal_tests
 from rnaseqmht.multitest.ordered import Tests, sort_tests
 from rnaseqmht.ranking.fit import fit
-from rnaseqmht.calibration.labelled import labelled_tests
 from rnaseqmht.simulate.counts import Biology, Effects, log_uniform, simulate_counts
 from rnaseqmht.simulate.designs import KINDS, make_design
 

@@ -35,14 +35,14 @@ def simulate_lessons(experiments: int, seed: int, n_jobs: int, first: int = 0) -
 
 
 @click.command(help=__doc__)
-@click.option("--experiments", type=click.IntRange(20), default=12_000, show_default=True)
+@click.option("--experiments", type=click.IntRange(4), default=10_000, show_default=True)
 @click.option("--steps", type=click.IntRange(20), default=12_000, show_default=True)
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 @click.option("--jobs", type=click.IntRange(1), help="Processes to simulate on. The result does not depend on it.")
 @click.option("--out", type=click.Path(exists=True, file_okay=False, writable=True, path_type=Path), default=WEIGHTS)
 def main(experiments: int, steps: int, seed: int, jobs: int | None, out: Path) -> None:
     lessons = simulate_lessons(experiments, seed, jobs or available_cores())
-    held_out = simulate_lessons(experiments // 20, seed, jobs or available_cores(), first=experiments)
+    held_out = simulate_lessons(max(4, experiments // 20), seed, jobs or available_cores(), first=experiments)
     with seeded(seed):
         network = CalibratedNetwork()
     teach(network, lessons, steps=steps, rate=5e-3, seed=seed)

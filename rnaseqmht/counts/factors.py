@@ -19,6 +19,7 @@ _ROUNDS = 4
 # Times the median sample's variance. A milder outlier is often the far end of a factor that the other samples have
 # too, and in random splits of real samples, weighting it down caused false calls.
 _NOISY = 10.0
+_LOWEST_FLOOR = 0.2  # times the median eigenvalue
 _WILD_LEVEL = 1e-4  # the chance that an ordinary gene has a count flagged
 _WILD_FOLD = 4.0
 
@@ -83,7 +84,7 @@ def learn_covariance(
     noise, own, typical = np.ones(n), np.ones(n), np.ones(1 + len(random))
     inverse, missed = np.eye(n), np.zeros(n)
 
-    for _ in range(_ROUNDS):
+    for done in range(_ROUNDS):
         # Tyler's estimator: each gene counts equally, whatever its scale.
         scale = moderated((residuals * (projected(inverse, design) @ residuals)).sum(axis=0), df)
         weight = 1 / scale
@@ -103,7 +104,8 @@ def learn_covariance(
                 doubt = (1e-3 + 40 / n_genes) * expected.mean()  # also covers a sample that the design fits exactly
                 own = noise * (seen / max(ratios[0], 1e-12) + doubt) / (expected + doubt)
                 own /= np.median(own)
-                noise = np.minimum(own, 100) ** np.clip(2 * own / _NOISY - 2, 0, 1)
+                # Weighting is needed to see how noisy a sample is, but only the worst keep their weight in the end.
+                noise = own.clip(0.5, 100) ** (np.clip(2 * own / _NOISY - 2, 0, 1) if done >= _ROUNDS - 2 else 1)
 
         root = np.linalg.cholesky(_covariance(noise, typical, patterns))
         whitened = solve_triangular(root, standardised, lower=True, check_finite=False)
@@ -116,6 +118,9 @@ def learn_covariance(
             floor = max((total - values[:k].sum()) / (df - k), 1e-3 * total / df, 1e-12)
             if k == 0 or values[k - 1] > edge * floor:
                 break
+        # Two near-copies of a sample leave one direction with next to no noise, which says nothing of the others.
+        floor = max(floor, _LOWEST_FLOOR * np.median(np.r_[values[:k], np.full(df - k, floor)]))
+        k = int((values[:k] > floor).sum())
         typical = typical * floor
         parts = (np.diag(typical[0] * noise), *(v * p for v, p in zip(typical[1:], patterns, strict=True)))
         counting = (poisson / scale).mean(axis=1)

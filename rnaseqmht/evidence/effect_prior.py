@@ -59,7 +59,7 @@ class _Regression:
         r, n_genes = look.value.shape
         self.value, self.regressors = look.value, np.vstack([np.full(n_genes, float(centre)), look.loadings])
         # By chance, a factor runs about as far along the contrast as along any residual direction: 1 / sqrt(df).
-        self.penalty = np.diag(np.r_[20 / np.median(look.variance), np.full(len(look.loadings), residual_df)])
+        self.penalty = np.diag(np.r_[2 / np.median(look.variance), np.full(len(look.loadings), residual_df)])
         self.longest = _CHANCE * np.sqrt(r / residual_df)
         self.coefficients = np.zeros((len(self.regressors), r))
         # Least squares, then Cauchy weights, then the mode: a start that neither outliers nor one-sided effects spoil.

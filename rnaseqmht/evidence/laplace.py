@@ -97,6 +97,9 @@ class Laplace:
             system[:, i, i] -= 1 / (prior[0] + prior[1:] @ parameters)
         converged = results[:, 1] < newton.TOLERANCE**2
         log_likelihood = np.where(converged, results[:, 0], -np.inf)
+        if not converged.all():  # a failed fit may hold NaN, which must not reach what is learnt from all genes
+            system = np.where(converged[:, None, None], system, 1e-9 * np.eye(tested + 1)[:, :, None])
+            coefficients = np.where(converged[-1], coefficients, 0.0)
         return Conditional(log_likelihood, converged, system[:, :-1, :-1], system[:, -1, :-1], coefficients)
 
     def transport(self, counts: np.ndarray, offsets: np.ndarray, theta: np.ndarray, deviates: np.ndarray) -> Latent:

@@ -72,11 +72,8 @@ def test_identical_genes_are_all_library_size(gene):
     assert not table["significant"].any() and np.ptp(table["log_bf"]) < 1e-6 and table["log2_fc"].abs().max() < 0.05
 
 
-COPY_SETS_THE_FLOOR = pytest.mark.xfail(strict=True, reason="every other direction is taken for a hidden factor")
-
-
 @pytest.mark.filterwarnings("ignore:.*not unique")
-@pytest.mark.parametrize("hidden_factors", [0, pytest.param(None, marks=COPY_SETS_THE_FLOOR)])
+@pytest.mark.parametrize("hidden_factors", [0, None])
 def test_one_sample_entered_twice(hidden_factors):
     assert_recovers(rank(experiment()[[*range(8), 7]].copy(), hidden_factors=hidden_factors).table)
 
@@ -163,7 +160,7 @@ def test_many_genes_moving_one_way(share):
     assert_recovers(rank(experiment(1000, share=share, up=1)).table)
 
 
-@pytest.mark.parametrize("share", [0.2, pytest.param(0.4, marks=pytest.mark.xfail(strict=True, reason="it is -0.3"))])
+@pytest.mark.parametrize("share", [0.2, 0.4])
 def test_unchanged_genes_keep_a_mean_score_of_zero(share):
     table = rank(experiment(1000, share=share, up=1)).table
     assert abs(table["score"][table["truth"] == 0].mean()) < 0.25
