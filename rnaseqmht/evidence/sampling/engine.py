@@ -76,7 +76,8 @@ def _refine(comparison: Comparison, samplers: list[Sampler]) -> tuple[float, flo
         if not wanted.any():
             k = max(integral.pareto_k for integral, counts in zip(integrals, matters, strict=True) if counts)
             return null, alternative, error, k, error <= RELIABLE_ERROR and not doubtful.any()
-        samplers[np.argmax(wanted * variances / [integral.n_draws for integral in integrals])].add_draws()
+        gains = variances / [integral.n_draws for integral in integrals]
+        samplers[np.argmax(np.where(wanted, gains, -1))].add_draws()
 
 
 def _combine(comparison: Comparison, logs: np.ndarray) -> tuple[float, float, np.ndarray]:
