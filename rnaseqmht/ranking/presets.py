@@ -10,6 +10,8 @@ from scipy.special import expit, logit
 
 from rnaseqmht.counts import factors
 from rnaseqmht.counts.normalise import ascending, enough_reads
+from rnaseqmht.counts.precision import Precision
+from rnaseqmht.counts.wild import wild_counts
 from rnaseqmht.design.build import Design
 from rnaseqmht.design.terms import Hypothesis
 from rnaseqmht.errors import InputError
@@ -157,9 +159,9 @@ class CalibratedPreset:
             factored = learn(genes.counts, refined, most_factors=most_factors or factors.MAX_FACTORS, centre=False)
 
         genome = replace(genome, sample_offsets=genome.sample_offsets + plain.offsets)
-        projection = factors.projected((factored or plain).with_factors(), design.matrix)
-        find_wild = partial(_wild, projection, design.residual_df)
-        wild = genome.map(find_wild, np.arange(len(genome)), workers=workers, work=20.0 * len(counts))
+        projection = (factored or plain).projection(design.matrix)
+        find_wild = partial(_wild, projection, projection.quadratic(), design.residual_df)
+        wild = genome.map(find_wild, np.arange(len(genome)), workers=workers, work=250.0 * len(counts))
         genome, logs = replace(genome, wild=np.concatenate(wild)), factors.log_counts(genes.counts, refined)
         return cls(design, genome, plain, factored, logs, offsets.estimated, bool(most_factors))
 
@@ -249,8 +251,8 @@ def _calibrated_model(
     return Model(columns, variance, scaling, design.random, covariance.noise, tested.shape[1])
 
 
-def _wild(projection: np.ndarray, df: int, genes: Genes) -> np.ndarray:
-    return factors.wild_counts(genes.counts, genes.offsets, projection, df)
+def _wild(projection: Precision, diagonal: np.ndarray, df: int, genes: Genes) -> np.ndarray:
+    return wild_counts(genes.counts, genes.offsets, projection, diagonal, df)
 
 
 def _first_look(

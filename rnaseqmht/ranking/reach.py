@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import fdtrc, fdtri
 
-from rnaseqmht.counts.factors import PRIOR_DF, SampleCovariance, moderated, projected
+from rnaseqmht.counts.factors import PRIOR_DF, SampleCovariance, moderated
 from rnaseqmht.evidence.effect_prior import FirstLook, fit_mixture, mode
 
 # Set on random splits of real samples, of which 2.5% pass, and on real contrasts with broad effects. There are two
@@ -63,7 +63,7 @@ def measure_reach(
 
 
 def _look(logs: np.ndarray, others: np.ndarray, tested: np.ndarray, covariance: SampleCovariance, df: int) -> FirstLook:
-    residual = projected(covariance.with_factors(), np.c_[others, tested])
+    residual = covariance.projection(np.c_[others, tested])
     scale = moderated((logs * (residual @ logs)).sum(axis=0), df)
     value = (covariance.precision @ covariance.whiten(tested, others)[0]).T @ logs
     shrinkage = (covariance.excess / (1 + covariance.excess))[:, None]

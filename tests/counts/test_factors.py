@@ -3,6 +3,8 @@ import pytest
 from scipy.linalg import subspace_angles
 
 from rnaseqmht.counts import factors
+from rnaseqmht.counts.precision import Precision, term_root
+from rnaseqmht.counts.wild import wild_counts
 from rnaseqmht.design.terms import RandomTerm
 
 N_GENES = 2000
@@ -62,7 +64,7 @@ def test_whitened_columns_are_orthonormal_and_test_the_same_thing():
     design, scores, logs = experiment(12, 2)
     covariance = learn(logs, design)
     whitened, change = covariance.whiten(scores, design)
-    np.testing.assert_allclose(whitened.T @ covariance.precision @ np.c_[whitened, design], np.eye(2, 4), atol=1e-9)
+    np.testing.assert_allclose((covariance.precision @ whitened).T @ np.c_[whitened, design], np.eye(2, 4), atol=1e-9)
     np.testing.assert_allclose(np.linalg.lstsq(np.c_[scores, design], whitened, rcond=None)[0][:2], change, atol=1e-9)
 
 
@@ -70,5 +72,21 @@ def test_whitened_columns_are_orthonormal_and_test_the_same_thing():
 def test_wild_counts_are_named_where_enough_samples_can_tell(n, found):
     design, _, logs = experiment(n)
     logs[3, :20] += np.tile([5, -5], 10)
-    wild = factors.wild_counts(np.exp(logs), np.zeros_like(logs), factors.projected(np.eye(n), design), n - 2)
+    projection = Precision.of(np.ones(n), [], np.empty(0)).allowing(design)
+    wild = wild_counts(np.exp(logs), np.zeros_like(logs), projection, projection.quadratic(), n - 2)
     assert (wild[:20] == (3 if found else -1)).all() and (wild[20:] >= 0).sum() <= 2
+
+
+def test_the_precision_operator_equals_the_dense_inverse():
+    rng, subject = np.random.default_rng(0), np.arange(12) // 3
+    time = np.tile([0, 0.5, 2.5], 4)
+    series = RandomTerm("ar1", np.arange(12), np.ones(12), np.tile([np.inf, 0.5, 2], 4))
+    slope = RandomTerm("slope", np.arange(12) % 2, rng.normal(size=12))
+    diagonal, column = rng.uniform(1, 2, 12), rng.normal(size=(12, 1))
+    covariance = np.diag(diagonal) + 2 * np.equal.outer(subject, subject) * 0.7 ** np.abs(time[:, None] - time)
+    covariance += 3 * np.equal.outer(slope.level, slope.level) * np.outer(slope.value, slope.value)
+    roots, dense = [term_root(series), term_root(slope)], np.linalg.inv(covariance + 4 * column @ column.T)
+    precision = Precision.of(diagonal, roots, np.array([2, 3])).allowing(column, 4)
+    np.testing.assert_allclose(precision @ np.eye(12), dense, atol=1e-12)
+    np.testing.assert_allclose(precision.quadratic(), np.diag(dense))
+    np.testing.assert_allclose(precision.quadratic(roots[1]), np.diag(roots[1].T @ dense @ roots[1]))

@@ -1,0 +1,74 @@
+"""Inverse covariances across samples that are applied without being formed, so that cost is linear in samples."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
+
+from rnaseqmht.design.terms import RandomTerm
+
+_TYPICAL_RHO = 0.7
+_LAGS = 40  # of an AR(1) series; the rest have all but died away
+_CHUNK = 1000
+
+
+def term_root(term: RandomTerm) -> sparse.csr_array:
+    """Z, (samples, levels), such that Z Z' is the term's covariance at unit variance and a typical correlation."""
+    n = len(term.level)
+    root = sparse.csr_array((term.value, (np.arange(n), term.level)), shape=(n, term.n_levels))
+    if term.gap is None:
+        return root
+    correlation = _TYPICAL_RHO**term.gap
+    bands = [np.sqrt(1 - correlation**2)]
+    while len(bands) < min(_LAGS, term.n_levels) and bands[-1].any():
+        bands.append(bands[-1][:-1] * correlation[len(bands) :])
+    return root @ sparse.diags_array(bands, offsets=-np.arange(len(bands))).tocsr()
+
+
+@dataclass(frozen=True)
+class Precision:
+    """(D + Z Z')^-1 - R R', for a diagonal D, a sparse Z and a thin R."""
+
+    diagonal: np.ndarray
+    scaled: sparse.csr_array | None  # D^-1 Z
+    inner: sparse.csc_array | None  # I + Z' D^-1 Z
+    removed: np.ndarray
+
+    @classmethod
+    def of(cls, diagonal: np.ndarray, roots: list[sparse.csr_array], variances: np.ndarray) -> Self:
+        """The inverse of diag(diagonal) + sum_t variances_t Z_t Z_t'."""
+        if not roots:
+            return cls(diagonal, None, None, np.empty((len(diagonal), 0)))
+        root = sparse.hstack([np.sqrt(v) * z for v, z in zip(variances, roots, strict=True)], format="csr")
+        scaled = root.copy()
+        scaled.data /= diagonal.repeat(np.diff(root.indptr))
+        inner = (root.T @ scaled + sparse.eye_array(root.shape[1], format="csc")).tocsc()
+        return cls(diagonal, scaled, inner, np.empty((len(diagonal), 0)))
+
+    def __matmul__(self, matrix: np.ndarray) -> np.ndarray:
+        result = matrix / self.diagonal[:, None]
+        if self.scaled is not None and matrix.size:
+            result -= self.scaled @ splu(self.inner, permc_spec="MMD_AT_PLUS_A").solve(self.scaled.T @ matrix)
+        if self.removed.size:
+            result -= self.removed @ (self.removed.T @ matrix)
+        return result
+
+    def allowing(self, columns: np.ndarray, variances: np.ndarray | float = np.inf) -> Self:
+        """With these columns' effects added. At infinite variance, y'Py is a generalised residual sum of squares."""
+        weighted = self @ columns
+        root = np.linalg.cholesky(columns.T @ weighted + np.eye(columns.shape[1]) / variances)
+        return replace(self, removed=np.c_[self.removed, np.linalg.solve(root, weighted.T).T])
+
+    def quadratic(self, root: sparse.csr_array | None = None) -> np.ndarray:
+        """The diagonal of Z'PZ, or by default of P."""
+        n = len(self.diagonal)
+        if root is None and self.scaled is None:
+            return 1 / self.diagonal - (self.removed**2).sum(axis=1)
+        width = n if root is None else root.shape[1]
+        chunks = (
+            np.eye(n, min(_CHUNK, n - first), -first) if root is None else root[:, first : first + _CHUNK].toarray()
+            for first in range(0, width, _CHUNK)
+        )
+        return np.concatenate([np.einsum("sc,sc->c", chunk, self @ chunk) for chunk in chunks])
