@@ -77,7 +77,9 @@ def write(name: str, notebook: NotebookNode, out: Path) -> None:
     for path, png in resources["outputs"].items():
         # A palette keeps the file small.
         Image.open(io.BytesIO(png)).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(out / path)
-    (out / f"{name}.md").write_text(re.sub(r"\n{3,}", "\n\n", page).strip() + "\n", encoding="utf-8")
+    # The template leaves runs of blank lines. Those inside code stay.
+    page = re.sub(r"(```.*?```)|\n{3,}", lambda match: match[1] or "\n\n", page, flags=re.DOTALL)
+    (out / f"{name}.md").write_text(page.strip() + "\n", encoding="utf-8")
     for index, cell in enumerate(notebook.cells):
         if out == HERE and "readme" in cell.metadata.get("tags", []):
             README_FIGURE.parent.mkdir(exist_ok=True)
