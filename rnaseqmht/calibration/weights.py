@@ -7,7 +7,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 import click
-import torch
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
@@ -47,11 +46,10 @@ def main(experiments: int, steps: int, seed: int, jobs: int | None, out: Path) -
         network = CalibratedNetwork()
     teach(network, lessons, steps=steps, rate=5e-3, seed=seed)
     network.save(out / "calibrated.safetensors")
-    with torch.no_grad():
-        click.echo(
-            f"{network.n_weights:,} weights, {len(lessons):,} problems; cross-entropy {lessons.loss(network):.4f}, "
-            f"and {held_out.loss(network):.4f} on {len(held_out):,} held out"
-        )
+    click.echo(
+        f"{network.n_weights:,} weights, {len(lessons):,} problems; cross-entropy {lessons.loss(network).item():.4f}, "
+        f"and {held_out.loss(network).item():.4f} on {len(held_out):,} held out"
+    )
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ calls = together(
 )
 repeats = together(
     option("--repeats", type=click.IntRange(1), help="Experiments to simulate in the calibration check."),
-    option("--seed", type=click.IntRange(0), help="Seed of the calibration check."),
+    option("--seed", type=click.IntRange(0), help="Seed of the calibration check and the pymc engine."),
 )
 
 # What to read, what to fit and what to test. An option that is not given is not passed on, so that the defaults are

@@ -15,7 +15,7 @@ from rnaseqmht.errors import unknown
 @click.command(no_args_is_help=True)
 @shared.experiment
 @click.option("--by", metavar="COLUMN", help="Rank separately for each level, such as each cell type, in subfolders.")
-@click.option("--genes", type=shared.FILE, help="Test only these genes, one a line; for the slow pymc engine.")
+@click.option("--genes", type=shared.FILE, help="With --engine pymc, recompute only these genes, one a line.")
 @click.option("--check-calibration", is_flag=True, help="Add a check of false discoveries and power to the report.")
 @shared.repeats
 @click.option("--out", type=click.Path(path_type=Path), default="rnaseqmht-results", show_default=True, metavar="DIR")
@@ -41,8 +41,9 @@ def rank(design: str, out: Path, overwrite: bool, check_calibration: bool, **opt
           --design "~ condition + (1|donor)" --contrast condition stim ctrl --out results
     """
     arguments, by = analysis_arguments(options), options["by"]
-    if (checking := shared.given(options, "repeats", "seed")) and not check_calibration:
-        raise click.UsageError("--repeats and --seed need --check-calibration.")
+    arguments |= shared.given(options, "seed")
+    if (checking := shared.given(options, "repeats")) and not check_calibration:
+        raise click.UsageError("--repeats needs --check-calibration.")
     genes = gene_list(options["genes"]) if options["genes"] else None
 
     def check(folders: list[Path]) -> None:

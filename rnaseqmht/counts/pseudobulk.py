@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from rnaseqmht.counts.validate import MAX_ENTRIES, _not_counts
+from rnaseqmht.counts.validate import MAX_ENTRIES, why_not_counts
 from rnaseqmht.errors import InputError, unknown
 
 _BLOCK = 131_072  # stored values at a time; larger blocks fall out of the processor's cache
@@ -150,15 +150,15 @@ def _problem(matrix: Any) -> str | None:
     if matrix is None or not matrix.shape[1]:
         return "is empty"
     if getattr(matrix, "format", None) not in ("csr", "csc"):
-        return _not_counts(np.asarray(matrix[:_PROBED_CELLS]))
+        return why_not_counts(np.asarray(matrix[:_PROBED_CELLS]))
     if matrix.format == "csr" or sparse.issparse(matrix):
-        return _not_counts(matrix[:_PROBED_CELLS].toarray())
+        return why_not_counts(matrix[:_PROBED_CELLS].toarray())
     # On disk and stored by gene, where a slice of cells would load them all.
     probe = np.zeros((min(_PROBED_CELLS, matrix.shape[0]), matrix.shape[1]))
     for genes, lengths, cells, values in _stored(matrix):
         first = cells < len(probe)
         probe[cells[first], np.repeat(genes, lengths)[first]] = values[first]
-    return _not_counts(probe)
+    return why_not_counts(probe)
 
 
 def _stored(matrix: Any) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:

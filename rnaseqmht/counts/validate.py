@@ -49,7 +49,7 @@ def read_matrix(adata: AnnData, layer: str | None = None) -> np.ndarray:
             raise unknown("layer", layer, layers)
         stored = adata.layers[layer]
     counts = _dense(stored)
-    if problem := _not_counts(counts):
+    if problem := why_not_counts(counts):
         place = "adata.X" if layer is None else f"Layer {layer!r}"
         if counts.dtype.kind == "f" and not np.isfinite(counts).all():
             sample, gene = np.unravel_index(np.argmin(np.isfinite(counts)), counts.shape)
@@ -87,7 +87,7 @@ def _dense(stored: Any) -> np.ndarray:
     return np.asarray(stored.toarray() if sparse.issparse(stored) else stored)
 
 
-def _not_counts(values: np.ndarray) -> str | None:
+def why_not_counts(values: np.ndarray) -> str | None:
     """What shows that `values` are not counts, if anything does."""
     if values.dtype.kind not in "iuf":
         return f"holds values of type {values.dtype}"
@@ -153,7 +153,7 @@ def _where_counts_are(adata: AnnData, refused: str | None) -> str:
         places["layer=None (for adata.X)"] = adata.X
     if adata.raw is not None:
         places["adata.raw.to_adata() in place of adata"] = adata.raw.X
-    found = [call for call, stored in places.items() if not _not_counts(_dense(stored[:PROBED_SAMPLES]))]
+    found = [call for call, stored in places.items() if not why_not_counts(_dense(stored[:PROBED_SAMPLES]))]
     if found:
         return f" Counts seem to be at hand: pass {' or '.join(found)}."
     return " Start from the table of counts, before any normalisation."

@@ -14,7 +14,7 @@ from rnaseqmht.evidence.bayes_factors import Evidence
 from rnaseqmht.evidence.variance_prior import LearntPrior
 from rnaseqmht.multitest.classify import FEWEST_TESTS, call_tests
 from rnaseqmht.ranking import table
-from rnaseqmht.ranking.presets import Prepared
+from rnaseqmht.ranking.presets.prepared import Prepared
 from rnaseqmht.ranking.question import Question
 from rnaseqmht.ranking.result import Analysis, Ranking
 

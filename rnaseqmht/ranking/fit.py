@@ -24,7 +24,9 @@ from rnaseqmht.parallel import Workers
 from rnaseqmht.ranking.assemble import assemble
 from rnaseqmht.ranking.gene_model import gene_model
 from rnaseqmht.ranking.offsets import choose_offsets
-from rnaseqmht.ranking.presets import CalibratedPreset, PaperPreset, Prepared
+from rnaseqmht.ranking.presets.calibrated import CalibratedPreset
+from rnaseqmht.ranking.presets.paper import PaperPreset
+from rnaseqmht.ranking.presets.prepared import Prepared
 from rnaseqmht.ranking.question import Question, check_sampling
 from rnaseqmht.ranking.result import Ranking
 
@@ -299,7 +301,7 @@ def fit(
     if hidden_factors and preset == "paper":
         raise InputError("The paper preset has no hidden factors. Leave out hidden_factors=, or preset=.")
     counts = read_matrix(adata, layer)
-    design = build_design(design, adata.obs) if isinstance(design, str) or not isinstance(design, Design) else design
+    design = design if isinstance(design, Design) else build_design(design, adata.obs)
 
     # A copy, since scanpy normalises in place and the fit is used later.
     counts = np.array(counts, order="C")

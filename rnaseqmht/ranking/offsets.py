@@ -75,10 +75,10 @@ def _size_factors(samples: pd.DataFrame, given: str | ArrayLike) -> np.ndarray:
 
 
 def _controls(adata: AnnData, counts: np.ndarray, names: Collection[str]) -> np.ndarray:
-    names = pd.Index([names] if isinstance(names, str) else list(names)).astype(str)
-    if len(absent := names.difference(adata.var_names)):
+    ids = pd.Index([names] if isinstance(names, str) else list(names)).astype(str)
+    if len(absent := ids.difference(adata.var_names)):
         raise InputError(f"The control genes {listing(absent)} are not in var_names. Name them by their ids.")
-    used = np.flatnonzero(adata.var_names.isin(names))
+    used = np.flatnonzero(adata.var_names.isin(ids))
     if (empty := counts[:, used].sum(axis=1) == 0).any():
         raise InputError(f"The control genes have no reads in {listing(adata.obs_names[empty])}. Name more of them.")
     return used

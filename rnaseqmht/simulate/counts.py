@@ -71,8 +71,8 @@ class Effects:
     @classmethod
     def random(cls, rng: np.random.Generator, error: float) -> Self:
         """None, sparse or dense. `error` is a typical standard error, so that most problems are worth solving."""
-        share = rng.choice([0, log_uniform(rng, 0.002, 0.06), rng.uniform(0.06, 0.3), 0.85 - 0.55 * rng.random() ** 1.5],
-                           p=[0.2, 0.15, 0.33, 0.32])  # fmt: skip
+        shares = [0, log_uniform(rng, 0.002, 0.06), rng.uniform(0.06, 0.3), 0.85 - 0.55 * rng.random() ** 1.5]
+        share = rng.choice(shares, p=[0.2, 0.15, 0.33, 0.32])
         natural = rng.random() < (0.85 if share > 0.3 else 0.4)
         return cls(
             share=share,
@@ -126,7 +126,7 @@ def simulate_counts(
 
     wild = np.flatnonzero(rng.random(n_genes) < biology.wild)
     log_expression[rng.integers(n, size=len(wild)), wild] += rng.uniform(1.5, 5, len(wild))
-    depth = rng.normal(0, 0.3, n)
+    depth = rng.normal(0, 0.3, (n,))
     counts = rng.poisson(np.exp(np.minimum(log_mean + depth[:, None] + log_expression, 18)))
     truth = effect[0] if n_effects == 1 else np.sqrt((effect**2).mean(axis=0))
     genes = pd.DataFrame({"true_log2_fc": truth / np.log(2)}, [f"gene{i}" for i in range(n_genes)])

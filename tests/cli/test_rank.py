@@ -102,7 +102,7 @@ def test_options_reach_the_analysis(line, arguments, run, asked):
         (f"{PAIRED} {TEST} --term condition", "Say what to test"),
         (f"{PAIRED} --weight a x 1/0", "not a number"),
         (f"{PAIRED} {TEST} --within a 1 --within a 2", "twice"),
-        (f"{PAIRED} {TEST} --seed 0", "need --check-calibration"),
+        (f"{PAIRED} {TEST} --repeats 2", "needs --check-calibration"),
         (f"{PAIRED} {TEST} --out counts.csv/results", "not a writable folder"),
         (f"{PAIRED} {TEST} --by patent", "Did you mean 'patient'"),
         (f"rank counts.csv --design ~a {TEST}", "--samples"),

@@ -1,121 +1,39 @@
-"""The two presets: how each turns a design and a hypothesis into the models that the engines compare."""
+"""The default preset."""
 
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Self
 
 import numpy as np
-from scipy.linalg import null_space, orth
-from scipy.special import expit, logit
 
 from rnaseqmht.counts import factors
-from rnaseqmht.counts.normalise import ascending, enough_reads
+from rnaseqmht.counts.normalise import enough_reads
 from rnaseqmht.counts.precision import Precision
 from rnaseqmht.counts.wild import wild_counts
 from rnaseqmht.design.build import Design
 from rnaseqmht.design.terms import Hypothesis
-from rnaseqmht.errors import InputError
-from rnaseqmht.evidence.bayes_factors import Comparison, Evidence
-from rnaseqmht.evidence.effect_prior import EffectPrior, FirstLook, fit_mixture, mixture_weights
+from rnaseqmht.evidence.bayes_factors import Comparison
 from rnaseqmht.evidence.effect_likelihood import EffectLikelihood
+from rnaseqmht.evidence.effect_prior import FirstLook, fit_mixture
 from rnaseqmht.evidence.genome import Genome
 from rnaseqmht.evidence.laplace import Laplace
 from rnaseqmht.evidence.model import Genes, Model
-from rnaseqmht.evidence.paper_prior import COEFFICIENT_VARIANCE, PaperPrior
 from rnaseqmht.evidence.quadrature import Placement
 from rnaseqmht.evidence.variance_prior import LearntPrior, learn_prior
 from rnaseqmht.parallel import Workers
 from rnaseqmht.ranking.offsets import Offsets
-from rnaseqmht.ranking.reach import measure_reach
+from rnaseqmht.ranking.presets.prepared import Prepared, ordered_genome, split_design
+from rnaseqmht.ranking.presets.reach import measure_reach
 
 _VAGUE = 100.0  # the variance, in squared natural logs, of a fixed effect that is not tested
 _WIDE = 4.0  # and of the tested effect, before its prior has been learnt
 _COVARIANCE_GENES = 4000
 _MIXTURE_GENES = 5000
-_DENSEST = 0.85  # the largest share of genes taken to have an effect: beyond it, tiny effects pass for certain ones
 _FEWEST_FOR_FACTORS = 150  # genes; with fewer, the factors would mostly be each gene's own noise
 _SWEPT = (
     "Most genes differ along this contrast, by more than hidden factors would explain by chance. The factors cannot "
     "be told from the effect, so none was removed."
 )
-
-
-@dataclass(frozen=True)
-class Prepared:
-    """A hypothesis, ready for an engine."""
-
-    comparison: Comparison
-    genome: Genome  # with the offsets as this test refined them
-    placement: Placement  # of every gene's variances, under the full model
-    hidden_factors: np.ndarray  # (samples, factors)
-    context: dict[str, float]
-    notes: tuple[str, ...] = ()
-    sample_noise: np.ndarray | float = 1.0  # each sample's, over the median sample's
-
-    def facts(self, evidence: Evidence) -> dict[str, float] | None:
-        """What the calibrated network is told of the fit, beside the sequence."""
-        if not self.context or not len(log_bf := evidence.log_bf):
-            return None
-        likelihood = expit(np.array([-log_bf, log_bf]))
-        share = min(mixture_weights(likelihood, np.array([0.8, 0.2]), rounds=30)[1], _DENSEST)
-        return self.context | {
-            "median_log_odds": float(np.median(log_bf) + logit(share)),
-            "non_null_share": float(share),
-            "log_df": float(np.log(np.median(evidence.df))),
-            "threshold": float(self.comparison.threshold > 0),
-        }
-
-
-def _genome(counts: np.ndarray, tested: np.ndarray, offsets: Offsets) -> Genome:
-    if not tested.any():
-        raise InputError(
-            "No gene has enough reads to test. Check that these are raw counts of whole samples; sum single cells "
-            "with mht.pseudobulk."
-        )
-    mean = np.einsum("s,sg->g", np.exp(-offsets.by_sample), counts) / len(counts)
-    order = ascending(counts, mean)
-    order = order[tested[order]]
-    return Genome(counts, order, np.log(mean[order]), offsets.by_sample, offsets.by_gene, np.full(len(order), -1))
-
-
-def _split(design: Design, hypothesis: Hypothesis) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The design's columns, without the intercept, as (untested, tested), and the named effects from the latter."""
-    rows, columns = hypothesis.matrix[:, 1:], design.matrix[:, 1:]
-    tested = np.linalg.pinv(rows) if len(rows) == 1 else orth(rows.T)
-    return columns @ null_space(rows), columns @ tested, rows @ tested
-
-
-@dataclass(frozen=True)
-class PaperPreset:
-    """The publication's model: no noise, no hidden factors, fixed priors."""
-
-    design: Design
-    genome: Genome
-    prior: PaperPrior
-    placement: Placement
-
-    @classmethod
-    def learn(cls, counts: np.ndarray, design: Design, offsets: Offsets) -> Self:
-        prior = PaperPrior.for_model(cls._model(design, design.matrix[:, 1:], 0))
-        genome = _genome(counts, counts.any(axis=0), offsets)  # with no reads, a flat intercept has no posterior
-        return cls(design, genome, prior, prior.first_placement(genome.abundance))
-
-    @staticmethod
-    def _model(design: Design, columns: np.ndarray, n_tested: int) -> Model:
-        variance = np.r_[np.inf, np.full(columns.shape[1] - n_tested, COEFFICIENT_VARIANCE), np.zeros(n_tested)]
-        scaling = np.zeros((len(variance), len(design.random)))
-        return Model(np.c_[design.matrix[:, 0], columns], variance, scaling, design.random, None, n_tested, True)
-
-    def full_model(self, workers: Workers) -> tuple[Model, PaperPrior, Placement]:
-        return self._model(self.design, self.design.matrix[:, 1:], 0), self.prior, self.placement
-
-    def prepare(self, hypothesis: Hypothesis, workers: Workers) -> Prepared:
-        untested, tested, effects = _split(self.design, hypothesis)
-        model = self._model(self.design, np.c_[untested, tested], tested.shape[1])
-        effect_prior = EffectPrior(np.array([COEFFICIENT_VARIANCE]), np.ones(1))
-        return Prepared(
-            Comparison(model, self.prior, effect_prior, effects), self.genome, self.placement, tested[:, :0], {}
-        )
 
 
 @dataclass(frozen=True)
@@ -147,7 +65,7 @@ class CalibratedPreset:
     def learn(
         cls, counts: np.ndarray, design: Design, offsets: Offsets, most_factors: int | None, workers: Workers
     ) -> Self:
-        genome = _genome(counts, enough_reads(counts, offsets.by_sample, design.matrix), offsets)
+        genome = ordered_genome(counts, enough_reads(counts, offsets.by_sample, design.matrix), offsets)
         # The least expressed quarter says little about anything but counting noise.
         spread = genome.spread(_COVARIANCE_GENES * 4 // 3)
         genes = genome.take(spread[len(spread) // 4 :])
@@ -188,7 +106,7 @@ class CalibratedPreset:
 
     def prepare(self, hypothesis: Hypothesis, workers: Workers) -> Prepared:
         design, genome = self.design, self.genome
-        untested, tested, effects = _split(design, hypothesis)
+        untested, tested, effects = split_design(design, hypothesis)
         others = np.c_[design.matrix[:, 0], untested]
         reach = measure_reach(self.logs, others, tested, self.plain, self.factored, centre=self.centre)
         swept = reach.sweeping and not self.always_factors

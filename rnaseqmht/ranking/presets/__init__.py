@@ -1,0 +1,1 @@
+"""The two presets: how each turns a design and a hypothesis into the models that the engines compare."""

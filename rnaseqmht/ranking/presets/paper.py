@@ -1,0 +1,51 @@
+"""The preset that reproduces Cabras and Castellanos (2024)."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from rnaseqmht.design.build import Design
+from rnaseqmht.design.terms import Hypothesis
+from rnaseqmht.evidence.bayes_factors import Comparison
+from rnaseqmht.evidence.effect_prior import EffectPrior
+from rnaseqmht.evidence.genome import Genome
+from rnaseqmht.evidence.model import Model
+from rnaseqmht.evidence.paper_prior import COEFFICIENT_VARIANCE, PaperPrior
+from rnaseqmht.evidence.quadrature import Placement
+from rnaseqmht.parallel import Workers
+from rnaseqmht.ranking.offsets import Offsets
+from rnaseqmht.ranking.presets.prepared import Prepared, ordered_genome, split_design
+
+
+@dataclass(frozen=True)
+class PaperPreset:
+    """The publication's model: no noise, no hidden factors, fixed priors."""
+
+    design: Design
+    genome: Genome
+    prior: PaperPrior
+    placement: Placement
+
+    @classmethod
+    def learn(cls, counts: np.ndarray, design: Design, offsets: Offsets) -> Self:
+        prior = PaperPrior.for_model(cls._model(design, design.matrix[:, 1:], 0))
+        genome = ordered_genome(counts, counts.max(axis=0) > 0, offsets)  # with no reads, a flat intercept has no posterior
+        return cls(design, genome, prior, prior.first_placement(genome.abundance))
+
+    @staticmethod
+    def _model(design: Design, columns: np.ndarray, n_tested: int) -> Model:
+        variance = np.r_[np.inf, np.full(columns.shape[1] - n_tested, COEFFICIENT_VARIANCE), np.zeros(n_tested)]
+        scaling = np.zeros((len(variance), len(design.random)))
+        return Model(np.c_[design.matrix[:, 0], columns], variance, scaling, design.random, None, n_tested, True)
+
+    def full_model(self, workers: Workers) -> tuple[Model, PaperPrior, Placement]:
+        return self._model(self.design, self.design.matrix[:, 1:], 0), self.prior, self.placement
+
+    def prepare(self, hypothesis: Hypothesis, workers: Workers) -> Prepared:
+        untested, tested, effects = split_design(self.design, hypothesis)
+        model = self._model(self.design, np.c_[untested, tested], tested.shape[1])
+        effect_prior = EffectPrior(np.array([COEFFICIENT_VARIANCE]), np.ones(1))
+        return Prepared(
+            Comparison(model, self.prior, effect_prior, effects), self.genome, self.placement, tested[:, :0], {}
+        )
