@@ -4,14 +4,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
-from scipy.special import fdtrc, ndtr, ndtri, stdtr
+from scipy.special import ndtr
 
-from rnaseqmht.evidence.effect_likelihood import EffectLikelihood, Estimate, normal_interval
+from rnaseqmht.evidence.effect_likelihood import EffectLikelihood, normal_interval
 from rnaseqmht.evidence.effect_prior import EffectPrior
 from rnaseqmht.evidence.genome import ByGene, Genome
 from rnaseqmht.evidence.laplace import Laplace, saturated
 from rnaseqmht.evidence.model import Genes, Model
 from rnaseqmht.evidence.paper_prior import PaperPrior
+from rnaseqmht.evidence.pvalues import moderated_test
 from rnaseqmht.evidence.quadrature import Placement, normalised
 from rnaseqmht.evidence.variance_prior import LearntPrior
 from rnaseqmht.parallel import Workers
@@ -113,15 +114,17 @@ def _weigh_block(comparison: Comparison, genes: Genes, placement: Placement) -> 
     covariance = between + np.einsum("mkg,mikg->gi", shares, spread)[:, :, None] * np.eye(model.n_tested)
     deviation = np.sqrt(np.einsum("gei,gij,gej->eg", to_effects, covariance, to_effects))
 
+    estimate, constant = likelihood.estimate(), saturated(genes)
+    pvalue, z = moderated_test(estimate, normalised(likelihood.height)[0] - null, comparison.threshold)
     if comparison.threshold:
         within, below, above = _by_region(comparison, genes, placement, likelihood, terms)
         null, alternative = comparison.across_threshold(null, within, np.logaddexp(below, above))
 
-    estimate, constant = likelihood.estimate(), saturated(genes)
     return Evidence(
         null + constant,
         alternative + constant,
-        *_pvalue(estimate, comparison.threshold),
+        pvalue,
+        z,
         estimate.df,
         np.einsum("gei,ig->eg", to_effects, mean),
         deviation,
@@ -192,14 +195,3 @@ def _by_region(
     return np.where(
         np.isfinite(at_edge), at_edge + (at_mode - at_edge) * share / (share + _LITTLE * (1 - share)), at_mode
     )
-
-
-def _pvalue(estimate: Estimate, threshold: float) -> tuple[np.ndarray, np.ndarray]:
-    """The moderated t or F test and its normal deviate. Against a threshold, the tails beyond both its ends."""
-    r, df = len(estimate.value), estimate.df
-    t = np.sqrt((estimate.value**2 * estimate.precision).sum(axis=0))
-    margin = threshold * np.sqrt(estimate.precision[0])
-    pvalue = stdtr(df, margin - t) + stdtr(df, -margin - t) if threshold else fdtrc(r, df, t**2 / r)
-    # Where the p-value underflows, the leading term of its expansion keeps the genes in order.
-    z = np.where(pvalue > 1e-300, -ndtri(pvalue / 2), np.maximum(37.1, np.sqrt(df * np.log1p((t - margin) ** 2 / df))))
-    return pvalue, z

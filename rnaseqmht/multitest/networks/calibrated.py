@@ -15,6 +15,7 @@ from rnaseqmht.multitest.ordered import Tests
 from rnaseqmht.multitest.profile import N_CHANNELS, N_SUMMARIES, Profile, profile
 
 _DILATIONS = (1, 2, 4, 8, 16)
+_LEAST_NULL_SHARE = 0.5  # that p-values alone are allowed to imply
 
 
 class CalibratedNetwork(Network):
@@ -49,18 +50,21 @@ class CalibratedNetwork(Network):
         probability = expit(np.interp(np.arange(len(tests.log_bf), 0, -1), ranks, -logit(error[first])))
         plain_test = tests.context is None or tests.context["swept"]
         if tests.pvalues is not None and plain_test and self.configuration["trust_pvalues"]:
-            probability = np.maximum(probability, _benjamini_hochberg_floor(tests.ascending_pvalues))
+            error = _benjamini_hochberg_errors(tests.ascending_pvalues)
+            # Other people's p-values are often a little too small, which looks like many weak effects.
+            highest = 1 - _LEAST_NULL_SHARE * error if tests.context is None else 1
+            probability = np.clip(probability, 1 - error, highest)
         # Pooled tests would count as tied, and be called all or none. A trace of slope keeps their order.
         return probability * np.linspace(1 - 1e-7, 1, len(probability))
 
 
-def _benjamini_hochberg_floor(ascending: np.ndarray) -> np.ndarray:
-    """The probabilities, weakest first, whose q-values are those of Benjamini and Hochberg (Grenander's estimator).
+def _benjamini_hochberg_errors(ascending: np.ndarray) -> np.ndarray:
+    """The chances of error, weakest first, whose q-values are those of Benjamini and Hochberg (Grenander's estimator).
 
     Where p-values come from a plain test, that procedure has a guarantee of its own, and we never call fewer.
     """
     spacings = np.diff(ascending, prepend=0) * len(ascending)
-    return (1 - isotonic_regression(spacings).x.clip(0, 1))[::-1]
+    return isotonic_regression(spacings).x.clip(0, 1)[::-1]
 
 
 def _tensors(profiles: list[Profile]) -> list[torch.Tensor]:

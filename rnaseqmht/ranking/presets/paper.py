@@ -30,7 +30,8 @@ class PaperPreset:
     @classmethod
     def learn(cls, counts: np.ndarray, design: Design, offsets: Offsets) -> Self:
         prior = PaperPrior.for_model(cls._model(design, design.matrix[:, 1:], 0))
-        genome = ordered_genome(counts, counts.max(axis=0) > 0, offsets)  # with no reads, a flat intercept has no posterior
+        # With no reads, a flat intercept has no posterior.
+        genome = ordered_genome(counts, counts.max(axis=0) > 0, offsets)
         return cls(design, genome, prior, prior.first_placement(genome.abundance))
 
     @staticmethod
