@@ -1,15 +1,35 @@
 """Plots of a ranking. Each draws on `ax`, or on a new figure, and returns the matplotlib axes."""
 
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar, cast
+
 from matplotlib.axes import Axes
 
+from rnaseqmht.errors import InputError
 from rnaseqmht.plots import gene_charts, sample_charts
 from rnaseqmht.plots.draw import draw
 from rnaseqmht.plots.gene_charts import Genes
 from rnaseqmht.ranking.result import Ranking
 
 __all__ = ["gene", "heatmap", "hidden_factors", "ma", "pca", "variance_trend", "volcano", "w_sequence"]
+_Plot = TypeVar("_Plot", bound=Callable[..., Axes])
 
 
+def _needs_ranking(plot: _Plot) -> _Plot:
+    @wraps(plot)
+    def checked(ranking: Ranking, *arguments: Any, **options: Any) -> Axes:
+        if not isinstance(ranking, Ranking):
+            raise InputError(
+                f"A plot takes the result of rank_genes, not a {type(ranking).__name__}. For one that is stored in an "
+                "AnnData, pass mht.Ranking.from_anndata(adata)."
+            )
+        return plot(ranking, *arguments, **options)
+
+    return cast(_Plot, checked)
+
+
+@_needs_ranking
 def volcano(ranking: Ranking, *, labels: Genes = 12, ax: Axes | None = None) -> Axes:
     """Each gene's evidence against its fold change.
 
@@ -31,6 +51,7 @@ def volcano(ranking: Ranking, *, labels: Genes = 12, ax: Axes | None = None) -> 
     return draw(gene_charts.volcano(ranking, labels), ax)
 
 
+@_needs_ranking
 def ma(ranking: Ranking, *, labels: Genes = 12, ax: Axes | None = None) -> Axes:
     """Each gene's fold change against its mean count.
 
@@ -52,6 +73,7 @@ def ma(ranking: Ranking, *, labels: Genes = 12, ax: Axes | None = None) -> Axes:
     return draw(gene_charts.ma(ranking, labels), ax)
 
 
+@_needs_ranking
 def w_sequence(ranking: Ranking, *, ax: Axes | None = None) -> Axes:
     """The W sequence by rank, with the probability that the network gives each rank.
 
@@ -71,6 +93,7 @@ def w_sequence(ranking: Ranking, *, ax: Axes | None = None) -> Axes:
     return draw(gene_charts.w_sequence(ranking), ax)
 
 
+@_needs_ranking
 def variance_trend(ranking: Ranking, *, ax: Axes | None = None) -> Axes:
     """Each gene's noise against its mean count, with the trend that its prior follows.
 
@@ -90,6 +113,7 @@ def variance_trend(ranking: Ranking, *, ax: Axes | None = None) -> Axes:
     return draw(gene_charts.variance_trend(ranking), ax)
 
 
+@_needs_ranking
 def pca(ranking: Ranking, *, color: str | None = None, ax: Axes | None = None) -> Axes:
     """The samples on the first two principal components of the 500 most variable genes' stabilised counts.
 
@@ -111,6 +135,7 @@ def pca(ranking: Ranking, *, color: str | None = None, ax: Axes | None = None) -
     return draw(sample_charts.pca(ranking, ranking.stabilised_counts(), color), ax)
 
 
+@_needs_ranking
 def hidden_factors(ranking: Ranking, *, ax: Axes | None = None) -> Axes:
     """How much of each hidden factor each column of the sample sheet explains (adjusted R squared).
 
@@ -130,6 +155,7 @@ def hidden_factors(ranking: Ranking, *, ax: Axes | None = None) -> Axes:
     return draw(sample_charts.hidden_factors(ranking), ax)
 
 
+@_needs_ranking
 def heatmap(ranking: Ranking, genes: Genes = 30, *, group: str | None = None, ax: Axes | None = None) -> Axes:
     """Stabilised counts as z-scores by gene. Genes that are not significant are marked "n.s.".
 
@@ -153,6 +179,7 @@ def heatmap(ranking: Ranking, genes: Genes = 30, *, group: str | None = None, ax
     return draw(sample_charts.heatmap(ranking, ranking.stabilised_counts(), genes, group), ax)
 
 
+@_needs_ranking
 def gene(
     ranking: Ranking, name: str, *, x: str | None = None, color: str | None = None, ax: Axes | None = None
 ) -> Axes:

@@ -1,5 +1,6 @@
 """How well an analysis works on the user's own samples, measured by planting known effects in their counts."""
 
+import textwrap
 from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Integral
@@ -39,7 +40,7 @@ class Calibration:
     repeats: pd.DataFrame  # planted, calls, false_calls
 
     def __repr__(self) -> str:
-        return f"{self.summary}\n\n{self.power.round(2).to_string(index=False)}"
+        return f"{textwrap.fill(self.summary, 100)}\n\n{self.power.round(2).to_string(index=False)}"
 
 
 def check_calibration(

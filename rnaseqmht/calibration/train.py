@@ -14,7 +14,7 @@ from scipy.special import expit, logit
 from rnaseqmht.calibration.labelled import labelled_tests
 from rnaseqmht.errors import InputError, listing
 from rnaseqmht.multitest.classify import FEWEST_TESTS, read_evidence
-from rnaseqmht.multitest.networks.base import Network, as_network, pretrained, seeded
+from rnaseqmht.multitest.networks.base import Network, as_network, seeded
 from rnaseqmht.multitest.networks.calibrated import CalibratedNetwork, Lessons, teach
 from rnaseqmht.multitest.networks.descent import Examples, descend
 from rnaseqmht.multitest.networks.paper import PaperNetwork
@@ -71,7 +71,7 @@ def train_network(
     >>> bool(mht.classify(log_bf=log_bf, network=network)["significant"][truth].all())
     True
     """
-    base = pretrained(str(start)) if start in ("calibrated", "paper") else as_network(start)
+    base = as_network(start)
     if not isinstance(base, CalibratedNetwork | PaperNetwork):
         raise InputError(f"A {base.kind} network needs many problems to train on. Start from 'calibrated' or 'paper'.")
     if (fit is None) == (log_bf is None and pvalues is None) or (test and fit is None):

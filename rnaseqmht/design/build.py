@@ -59,7 +59,8 @@ def build_design(formula: str, samples: pd.DataFrame, factors: Collection[str] =
     (('Intercept', 'tissue[T.tumour]'), 'patient', 4)
     """
     if not 2 <= len(samples) <= MAX_SAMPLES:
-        raise InputError(f"An analysis takes from 2 to {MAX_SAMPLES:,} samples, but there are {len(samples):,}.")
+        hint = " If the rows are genes, pass adata.T; if cells, use mht.pseudobulk." * (len(samples) > 2)
+        raise InputError(f"An analysis takes from 2 to {MAX_SAMPLES:,} samples, but there are {len(samples):,}.{hint}")
     if not all(isinstance(column, str) for column in samples.columns):
         samples = samples.rename(columns=str)
     parsed = parse_formula(formula, samples.columns)

@@ -109,7 +109,10 @@ def is_anndata(source: Source) -> bool:
 def find_files(paths: Source | Iterable[Source]) -> list[Source]:
     """The files that some paths, patterns and folders stand for."""
     if isinstance(paths, pd.DataFrame | anndata.AnnData):
-        raise InputError("read_counts takes the paths of files. Counts that are in an AnnData need no reading.")
+        raise InputError(
+            "read_counts takes the paths of files. An AnnData needs no reading; from a DataFrame of genes by samples, "
+            "make one with anndata.AnnData(counts.T, obs=sheet.loc[counts.columns])."
+        )
     files: list[Source] = []
     for source in [paths] if isinstance(paths, str | os.PathLike) else paths:
         path, worksheet = split_worksheet(source)

@@ -109,6 +109,9 @@ def read_evidence(
     if log_bf is None and pvalues is None:
         raise InputError("There is nothing to classify. Pass log_bf=, pvalues= or both.")
     columns = None if log_bf is None else as_numbers(log_bf, "log_bf"), None if pvalues is None else as_pvalues(pvalues)
+    known = np.empty(0) if columns[0] is None else columns[0][~np.isnan(columns[0])]
+    if len(known) >= 20 and 0 <= known.min() < known.max() <= 1 and np.median(known) > 0:
+        raise InputError("Every value of log_bf is between 0 and 1, as p-values are. Pass those as pvalues=.")
     check_aligned(log_bf=log_bf, pvalues=pvalues)
     present = ~np.logical_or.reduce([np.isnan(column) for column in columns if column is not None])
     index = next((column.index for column in (log_bf, pvalues) if isinstance(column, pd.Series)), None)

@@ -71,14 +71,13 @@ def _draw_labels(ax: Axes, labels: Sequence[Label]) -> None:
             ax.annotate(label.text, point, offset, textcoords="offset points", arrowprops=leader, bbox=box, **style)
 
 
-def _draw_legend(ax: Axes, entries: dict[Any, str], title: str) -> None:
-    """A key to samples has a title and may be long, so it goes at the side; a key to genes goes above."""
-    style: dict[str, Any] = {"frameon": False, "fontsize": 9, "handlelength": 1.2, "handletextpad": 0.3}
-    if title:
-        style |= {"title": title, "loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": 1 + len(entries) // 17}
-    else:
-        style |= {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 3, "markerscale": 1.5, "borderaxespad": 0}
-    legend = ax.legend(list(entries), list(entries.values()), columnspacing=1, **style)
+def _draw_legend(ax: Axes, entries: dict[Any, str], title: str, beyond: float) -> None:
+    """At the side, where it covers neither points nor a title."""
+    legend = ax.legend(
+        list(entries), list(entries.values()), title=title or None, loc="upper left", bbox_to_anchor=(1 + beyond, 1),
+        ncols=1 + len(entries) // 17, frameon=False, fontsize=9, handlelength=1.2, handletextpad=0.3, columnspacing=1,
+        markerscale=1 if title else 1.5,
+    )  # fmt: skip
     plt.setp([legend.get_title(), *legend.get_texts()], parse_math=False)
 
 
@@ -98,7 +97,7 @@ def _draw_chart(ax: Axes, chart: Chart) -> None:
     right.spines["top"].set_visible(False)
     ax.spines[["top", "right"]].set_visible(False)
     if legend:
-        _draw_legend(ax, legend, chart.legend_title)
+        _draw_legend(ax, legend, chart.legend_title, beyond=0 if chart.right is None else 0.15)
     if chart.labels:
         _draw_labels(ax, chart.labels)
 
@@ -124,7 +123,7 @@ def draw(drawing: Drawing, ax: Axes | None) -> Axes:
     """Draw on `ax`, or on a new figure of a size that suits."""
     if ax is None:
         height = 1.6 + 0.17 * max(len(drawing.rows), 9) if isinstance(drawing, Grid) else 4.4
-        _, ax = plt.subplots(figsize=(6, height), layout="constrained")
+        _, ax = plt.subplots(figsize=(6 if isinstance(drawing, Grid) else 7, height), layout="constrained")
     if isinstance(drawing, Blank):
         ax.text(0.5, 0.5, drawing.reason, ha="center", va="center", transform=ax.transAxes)
         ax.set_axis_off()

@@ -23,7 +23,7 @@ def find_genes(ranking: Ranking, genes: Genes) -> np.ndarray:
         return np.arange(min(genes, len(ranking.tested)))
     ids, symbols = ranking.table.index, ranking.table["symbol"]
     rows = []
-    for name in [genes] if isinstance(genes, str) else genes:
+    for name in [genes] if isinstance(genes, str) else map(str, genes):
         matches = np.flatnonzero(ids == name if name in ids else symbols == name)
         if not matches.size:
             raise unknown("gene", name, dict.fromkeys([*symbols, *ids]))

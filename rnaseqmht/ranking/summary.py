@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 STATUS_MEANINGS = {
     "low_count": "too few reads to test",
     "zero_group": "no reads in one group, so the size of the change is uncertain",
-    "outlier": "a wild count was down-weighted",
+    "outlier": "a wild count was left out",
     "not_converged": "the fit did not converge",
     "unreliable": "importance sampling was imprecise",
 }

@@ -67,6 +67,11 @@ def test_from_pvalues_it_calls_all_that_benjamini_hochberg_does_and_nothing_with
     assert not called[pvalues > 0.05].any()
 
 
+def test_pvalues_passed_as_bayes_factors_are_refused():
+    with pytest.raises(mht.InputError, match="pvalues="):
+        mht.classify(z_tests(0, 100, 0.1)[1])
+
+
 def test_bayes_factors_alone_keep_the_false_discovery_rate():
     problems = [z_tests(seed, 3000, 0.1) for seed in range(20)]
     calls = [(mht.classify(log_bf=log_bf)["significant"].to_numpy(), truth) for log_bf, _, truth in problems]

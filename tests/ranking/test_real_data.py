@@ -69,3 +69,9 @@ def test_null_pvalues_are_uniform(kind):
     # Exactly uniform values pass the first bound 999 times in 1,000, and the second is four standard errors wide.
     assert kstest(pvalues, "uniform").statistic < 1.95 / np.sqrt(len(pvalues))
     assert np.mean(np.array(pvalues) < 0.01) == pytest.approx(0.01, abs=0.006)
+
+
+def test_the_strongest_genes_have_pvalues_in_step_with_their_bayes_factors(experiment):
+    ranking = mht.rank_genes(experiment("mammary"), "~ cell_type * status", ("cell_type", "luminal", "basal"))
+    top = ranking.table.head(1000)
+    assert (top["log_bf"] + np.log(top["pvalue"])).abs().max() < 15

@@ -126,7 +126,9 @@ def load_network(path: str | PathLike[str]) -> Network:
 
 
 def as_network(network: object) -> Network:
-    """The network that a ``network=`` argument stands for."""
+    """The network that a ``network=`` argument stands for: itself, a pretrained one's name, or a path."""
+    if network in ("calibrated", "paper"):
+        return pretrained(str(network))
     if isinstance(network, str | PathLike):
         return load_network(network)
     if not isinstance(network, Network):

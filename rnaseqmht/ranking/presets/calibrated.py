@@ -31,8 +31,8 @@ _COVARIANCE_GENES = 4000
 _MIXTURE_GENES = 5000
 _FEWEST_FOR_FACTORS = 150  # genes; with fewer, the factors would mostly be each gene's own noise
 _SWEPT = (
-    "Most genes differ along this contrast, by more than hidden factors would explain by chance. The factors cannot "
-    "be told from the effect, so none was removed."
+    "This contrast moves the bulk of the genes, if mostly too little to call each. Hidden factors cannot be told from "
+    "so broad an effect, so none was removed."
 )
 
 
