@@ -61,7 +61,7 @@ def assemble(
     hidden = prepared.hidden_factors / prepared.hidden_factors.std(axis=0)
     notes = (
         fit.notes
-        + prepared.notes
+        + prepared.notes((calls.qvalue <= 0.05).sum() / len(genome))
         + (f"With fewer than {FEWEST_TESTS} tested genes, q-values come from Benjamini-Hochberg, not the network.",)
         * (calls.method == "bh")
     )

@@ -41,6 +41,10 @@ class CalibratedNetwork(Network):
         slope, shift = self.head(state).unbind(dim=1)
         return (0.25 + 1.25 * slope.sigmoid()) * baseline + 2 * shift
 
+    def multiply_errors(self, factor: float) -> None:
+        """Make every call's odds of being wrong this many times larger."""
+        self.state_dict()["head.3.bias"][1] -= np.log(factor) / 2
+
     def _probabilities(self, tests: Tests) -> np.ndarray:
         seen = profile(tests)
         log_odds = self(*_tensors([seen]))[0].double().numpy()
@@ -48,7 +52,7 @@ class CalibratedNetwork(Network):
         error = isotonic_regression(expit(-log_odds), weights=np.diff(seen.edges) + 1e-3).x.clip(1e-15, 1 - 1e-15)
         ranks, first = np.unique(seen.ranks, return_index=True)
         probability = expit(np.interp(np.arange(len(tests.log_bf), 0, -1), ranks, -logit(error[first])))
-        plain_test = tests.context is None or tests.context["swept"]
+        plain_test = tests.context is None or not tests.context["with_factors"]
         if tests.pvalues is not None and plain_test and self.configuration["trust_pvalues"]:
             error = _benjamini_hochberg_errors(tests.ascending_pvalues)
             # Other people's p-values are often a little too small, which looks like many weak effects.

@@ -30,10 +30,6 @@ _WIDE = 4.0  # and of the tested effect, before its prior has been learnt
 _COVARIANCE_GENES = 4000
 _MIXTURE_GENES = 5000
 _FEWEST_FOR_FACTORS = 150  # genes; with fewer, the factors would mostly be each gene's own noise
-_SWEPT = (
-    "This contrast moves the bulk of the genes, if mostly too little to call each. Hidden factors cannot be told from "
-    "so broad an effect, so none was removed."
-)
 
 
 @dataclass(frozen=True)
@@ -142,7 +138,6 @@ class CalibratedPreset:
             variances.placement,
             hidden,
             context,
-            (_SWEPT,) * swept,
             self.plain.apparent_noise,
         )
 

@@ -17,6 +17,14 @@ from rnaseqmht.evidence.quadrature import Placement
 from rnaseqmht.ranking.offsets import Offsets
 
 _DENSEST = 0.85  # the largest share of genes taken to have an effect: beyond it, tiny effects pass for certain ones
+_SWEPT = (
+    "This contrast moves the bulk of the genes, if mostly too little to call each. Hidden factors cannot be told from "
+    "so broad an effect, so none was removed."
+)
+_DOUBTFUL = (
+    "Many more genes differ before hidden factors are removed, as happens when a factor lines up with the groups by "
+    "chance. If you expect the condition itself to move most genes, rerun with hidden_factors=0."
+)
 
 
 @dataclass(frozen=True)
@@ -28,8 +36,14 @@ class Prepared:
     placement: Placement  # of every gene's variances, under the full model
     hidden_factors: np.ndarray  # (samples, factors)
     context: dict[str, float]
-    notes: tuple[str, ...] = ()
     sample_noise: np.ndarray | float = 1.0  # each sample's, over the median sample's
+
+    def notes(self, share_called: float) -> tuple[str, ...]:
+        """What the reader should know of the hidden factors, given the share of tested genes called."""
+        if self.context.get("swept"):
+            return (_SWEPT,)
+        hidden_calls = self.context.get("with_factors", 0) * self.context.get("plain_calls", 0) ** 2
+        return (_DOUBTFUL,) * bool(hidden_calls > max(0.02, 2 * share_called))
 
     def facts(self, evidence: Evidence) -> dict[str, float] | None:
         """What the calibrated network is told of the fit, beside the sequence."""

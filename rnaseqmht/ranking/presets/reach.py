@@ -12,11 +12,14 @@ from scipy.special import fdtrc, fdtri
 from rnaseqmht.counts.factors import PRIOR_DF, SampleCovariance, moderated
 from rnaseqmht.evidence.effect_prior import FirstLook, fit_mixture, mode
 
-# Set on random splits of real samples, of which 2.5% pass, and on real contrasts with broad effects. There are two
+# Set on random splits of real samples, of which about 2% pass, and on real contrasts with broad effects. There are two
 # ways to pass, each with the least share of genes called without factors and the least ratio of that to the calls with.
 _UNEXPLAINED, _UNEXPLAINED_CALLS, _UNEXPLAINED_LOSS = 1.8, 0.02, 2.3  # the bulk varies this much more than expected
 _CHANCE, _CHANCE_CALLS, _CHANCE_LOSS = 0.04, 0.005, 10.0  # or factors explain it, but rarely line up so well
 _UNMISTAKABLE = 12.0  # unexplained variance beyond any seen by chance
+# Where some genes stand clear of the bulk, they are most likely the effect, and the bulk is
+# chance. A real effect on it grows with the degrees of freedom, by at least this much each, and chance does not.
+_NONE_CLEAR, _GROWTH, _MOST_NEEDED = 0.95, 0.4, 4.5
 
 
 @dataclass(frozen=True)
@@ -54,10 +57,13 @@ def measure_reach(
     error = look.value - mixture.shift[:, None] - mixture.shares.T @ look.loadings
     variance = look.variance * (1 + mixture.confounding) + shares @ look.loading_variance
     kept = _share_called((error**2).mean(axis=0) / variance, r, df)
+    lost = calls > max(_UNEXPLAINED_CALLS, _UNEXPLAINED_LOSS * kept)
+    only_bulk = mixture.null_share > _NONE_CLEAR
+    needed = _UNEXPLAINED if only_bulk else np.clip(1 + _GROWTH * df, _UNEXPLAINED, _MOST_NEEDED)
     sweeping = (
         unexplained > _UNMISTAKABLE
-        or (unexplained > _UNEXPLAINED and calls > max(_UNEXPLAINED_CALLS, _UNEXPLAINED_LOSS * kept))
-        or (chance < _CHANCE and calls > _CHANCE_LOSS * kept)
+        or (unexplained > needed and lost)
+        or (only_bulk and chance < _CHANCE and calls > _CHANCE_LOSS * kept)
     )
     return Reach(inflation, calls, bool(sweeping))
 
