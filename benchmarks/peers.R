@@ -41,7 +41,7 @@ for (folder in arguments[-(1:2)]) {
   seconds <- Inf
   for (again in seq_len(as.integer(arguments[2]))) {
     seconds <- min(seconds, system.time(table <- suppressMessages(analyse(counts, samples, mixed)))[["elapsed"]])
-    if (seconds > 10) break
+    if (seconds > 5) break
   }
   write.table(table, file.path(folder, paste0(method, ".tsv")), sep = "\t", row.names = FALSE)
 }

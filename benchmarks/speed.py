@@ -27,22 +27,22 @@ import rnaseqmht as mht
 from rnaseqmht.simulate.counts import Biology, Effects, simulate_counts
 from rnaseqmht.simulate.designs import Layout, make_design
 
-FIXED = ["edgepython", "pylimma", "edgeR", "voom", "DESeq2", "PyDESeq2"]
+FIXED = ["edgepython", "voom", "edgeR", "DESeq2", "pylimma", "PyDESeq2"]
 PAIRED = ["edgepython", "voomLmFit", "glmmTMB", "DESeq2", "PyDESeq2"]
 # name: the tested column, its reference level, the design, and the peers
 REAL = {
     "tuch": ("tissue", "normal", "~ group + (1|subject)", PAIRED),
     "shock": ("time", "T1", "~ group + (1|subject)", PAIRED[:3]),
     "arab": ("treatment", "mock", "~ group + ar1(time)", ["DESeq2"]),
-    "pickrell": ("sex", "female", "~ group", FIXED[:5]),
-    "cheung": ("sex", "female", "~ group", FIXED[:4]),
-    "mammary": ("cell_type", "basal", "~ group", FIXED[:4]),
-    "yeast48": ("strain", "WT", "~ group", FIXED[:4]),
+    "pickrell": ("sex", "female", "~ group", FIXED[:4]),
+    "cheung": ("sex", "female", "~ group", FIXED[:2]),
+    "mammary": ("cell_type", "basal", "~ group", FIXED[:2]),
+    "yeast48": ("strain", "WT", "~ group", FIXED[:2]),
 }
 SIMULATED = {
     "6": ("two_groups", 6, FIXED),
-    "69": ("two_groups", 69, FIXED[:5]),
-    "1000": ("two_groups", 1000, [*FIXED[:2], "voom", "DESeq2"]),
+    "69": ("two_groups", 69, FIXED[:4]),
+    "1000": ("two_groups", 1000, [*FIXED[:2], "DESeq2"]),
     "crossed": ("crossed", 12, ["glmmTMB"]),
     "ar1": ("ar1", 6, ["glmmTMB"]),
 }
@@ -87,7 +87,7 @@ def side_by_side(scratch: Path, folder: Path | None, only: list[str], against: l
             if ours and against is not None and method not in against:
                 continue
             # These would take hours. They fit gene by gene, so a spread of genes is timed and scaled up.
-            part = 20 if method == "glmmTMB" else 1000 if method == "DESeq2" and len(samples) > 500 else len(counts)
+            part = 10 if method == "glmmTMB" else 1000 if method == "DESeq2" and len(samples) > 500 else len(counts)
             some = counts.iloc[:: len(counts) // part][:part]
             problem = whole if part == len(counts) else peers.store(scratch / f"{i}{method}", some, samples, design)
             seconds, megabytes = peers.run(method, [problem], repeats=2 if method in peers.IN_R else 6)

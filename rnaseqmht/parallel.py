@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from multiprocessing import current_process
@@ -32,6 +32,12 @@ def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+@cache
+def _threads(n_jobs: int, process: int) -> ThreadPoolExecutor:
+    """Kept between calls, since new threads slow a small analysis by a tenth. A forked child gets its own."""
+    return ThreadPoolExecutor(n_jobs)
+
+
 @dataclass(frozen=True)
 class Workers:
     """Where blocks of genes run: on `n_jobs` threads or, given a ``distributed.Client``, on its cluster."""
@@ -54,9 +60,9 @@ class Workers:
         with _libraries().limit(limits=1):
             yield
 
-    def _pool(self) -> Executor:
+    def _pool(self) -> AbstractContextManager[Executor]:
         if not self.processes or current_process().daemon:  # a daemon may have no children
-            return ThreadPoolExecutor(self.n_jobs)
+            return nullcontext(_threads(self.n_jobs, os.getpid()))
         # Unlike the standard library's, this pool does not run the user's script again in each process.
         from joblib.externals.loky import ProcessPoolExecutor
 

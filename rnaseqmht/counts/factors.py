@@ -8,10 +8,9 @@ hidden factors. Arrays are (samples, genes).
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import eigh
 
-from rnaseqmht.counts.precision import Precision, term_root
+from rnaseqmht.counts.precision import Precision, Root, term_roots
 from rnaseqmht.design.terms import RandomTerm
 
 MAX_FACTORS = 12
@@ -31,7 +30,7 @@ class SampleCovariance:
     factors: np.ndarray  # (samples, factors), orthonormal under `precision` and orthogonal to the design
     eigenvalues: np.ndarray  # (residual df,) of the residuals under `precision`; 1 is the floor that noise sets
     precision: Precision  # without the factors
-    roots: list[sparse.csr_array]  # of the random terms' K
+    roots: list[Root]  # of the random terms' K
     scale: float  # of the median gene
     offsets: np.ndarray  # (samples,) the genes' mean residual: what normalisation missed
 
@@ -81,7 +80,7 @@ def learn_covariance(
     logs = log_counts(counts, offsets)
     fitted = basis @ (basis.T @ logs)
     residuals, poisson = logs - fitted, 1 / (np.exp(fitted + offsets) + 0.5)
-    roots = [term_root(term) for term in random]
+    roots = term_roots(random)
     noise, own, typical, missed = np.ones(n), np.ones(n), np.ones(1 + len(random)), np.zeros(n)
     squares = np.einsum("sg,sg->g", residuals, residuals)
 

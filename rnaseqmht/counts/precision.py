@@ -12,10 +12,18 @@ from rnaseqmht.design.terms import RandomTerm
 _TYPICAL_RHO = 0.7
 _LAGS = 40  # of an AR(1) series; the rest have all but died away
 _CHUNK = 1000
+_FEW_LEVELS = 100  # up to which dense arrays beat the overhead of sparse ones
+
+Root = sparse.csr_array | np.ndarray
 
 
-def term_root(term: RandomTerm) -> sparse.csr_array:
-    """Z, (samples, levels), such that Z Z' is the term's covariance at unit variance and a typical correlation."""
+def term_roots(random: tuple[RandomTerm, ...]) -> list[Root]:
+    """For each term Z, (samples, levels), such that Z Z' is its covariance at unit variance and a typical rho."""
+    few = sum(term.n_levels for term in random) <= _FEW_LEVELS
+    return [_root(term).toarray() if few else _root(term) for term in random]
+
+
+def _root(term: RandomTerm) -> sparse.csr_array:
     n = len(term.level)
     root = sparse.csr_array((term.value, (np.arange(n), term.level)), shape=(n, term.n_levels))
     if term.gap is None:
@@ -37,15 +45,17 @@ class Precision:
     removed: np.ndarray
 
     @classmethod
-    def of(cls, diagonal: np.ndarray, roots: list[sparse.csr_array], variances: np.ndarray) -> Self:
+    def of(cls, diagonal: np.ndarray, roots: list[Root], variances: np.ndarray) -> Self:
         """The inverse of diag(diagonal) + sum_t variances_t Z_t Z_t'."""
-        if not roots:
-            return cls(diagonal, None, None, np.empty((len(diagonal), 0)))
+        none = np.empty((len(diagonal), 0))
+        if not any(map(sparse.issparse, roots)):
+            levels = np.repeat(variances, [z.shape[1] for z in roots])
+            return cls(diagonal, None, None, none).allowing(np.hstack([none, *roots]), levels)
         root = sparse.hstack([np.sqrt(v) * z for v, z in zip(variances, roots, strict=True)], format="csr")
         scaled = root.copy()
         scaled.data /= diagonal.repeat(np.diff(root.indptr))
         inner = (root.T @ scaled + sparse.eye_array(root.shape[1], format="csc")).tocsc()
-        return cls(diagonal, scaled, inner, np.empty((len(diagonal), 0)))
+        return cls(diagonal, scaled, inner, none)
 
     def __matmul__(self, matrix: np.ndarray) -> np.ndarray:
         result = matrix / self.diagonal[:, None]
@@ -57,15 +67,19 @@ class Precision:
 
     def allowing(self, columns: np.ndarray, variances: np.ndarray | float = np.inf) -> Self:
         """With these columns' effects added. At infinite variance, y'Py is a generalised residual sum of squares."""
+        if not columns.size:
+            return self
         weighted = self @ columns
         root = np.linalg.cholesky(columns.T @ weighted + np.eye(columns.shape[1]) / variances)
         return replace(self, removed=np.c_[self.removed, np.linalg.solve(root, weighted.T).T])
 
-    def quadratic(self, root: sparse.csr_array | None = None) -> np.ndarray:
+    def quadratic(self, root: Root | None = None) -> np.ndarray:
         """The diagonal of Z'PZ, or by default of P."""
         n = len(self.diagonal)
         if root is None and self.scaled is None:
             return 1 / self.diagonal - (self.removed**2).sum(axis=1)
+        if isinstance(root, np.ndarray):
+            return np.einsum("sc,sc->c", root, self @ root)
         width = n if root is None else root.shape[1]
         chunks = (
             np.eye(n, min(_CHUNK, n - first), -first) if root is None else root[:, first : first + _CHUNK].toarray()

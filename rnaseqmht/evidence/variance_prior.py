@@ -62,7 +62,7 @@ class LearntPrior:
         return GenePriors(mode, left, right, self.lean[:, None] + 0 * mode, log_left - log_right, log_beta)
 
     def first_placement(self, abundance: np.ndarray) -> Placement:
-        mode = self.at(abundance).mode
+        mode = self.curves[:, 0] @ self.basis(abundance)
         return Placement(mode, 0.6 * np.eye(len(mode))[:, :, None] * np.ones(len(abundance)))
 
     def place(self, laplace: Laplace, genes: Genes, start: Placement, effect_variance: float = 0.0) -> Placement:

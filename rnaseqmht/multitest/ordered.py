@@ -69,7 +69,9 @@ def sort_tests(
         keys = [pvalues]
         log_bf = np.maximum.accumulate(sellke_log_bf(pvalues))  # rounding must not break the order
     else:
-        index = np.argsort(log_bf) if pvalues is None else np.lexsort((-pvalues, log_bf))
+        index = np.argsort(log_bf)
+        if pvalues is not None and (log_bf[index[1:]] == log_bf[index[:-1]]).any():
+            index = np.lexsort((-pvalues, log_bf))
         pvalues = None if pvalues is None else pvalues[index]
         keys = [log_bf[index]] if pvalues is None else [log_bf[index], pvalues]
         log_bf = finite_log_bf(keys[0])

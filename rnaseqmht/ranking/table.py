@@ -50,7 +50,7 @@ def result_table(
     errors: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
     """Every gene of `var`, best first. `tested` gives the row in `var` of each gene that has evidence."""
-    by_evidence = np.lexsort((-evidence.z, -evidence.log_bf))
+    by_evidence = calls.ordering.index[::-1]
     rest = np.setdiff1d(np.arange(len(var)), tested, assume_unique=True)
     order = np.r_[tested[by_evidence], rest[np.argsort(-mean_count[rest], kind="stable")]]
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.linalg import subspace_angles
 
 from rnaseqmht.counts import factors
-from rnaseqmht.counts.precision import Precision, term_root
+from rnaseqmht.counts.precision import Precision, term_roots
 from rnaseqmht.counts.wild import wild_counts
 from rnaseqmht.design.terms import RandomTerm
 
@@ -77,7 +77,9 @@ def test_wild_counts_are_named_where_enough_samples_can_tell(n, found):
     assert (wild[:20] == (3 if found else -1)).all() and (wild[20:] >= 0).sum() <= 2
 
 
-def test_the_precision_operator_equals_the_dense_inverse():
+@pytest.mark.parametrize("few_levels", [0, 100])
+def test_the_precision_operator_equals_the_dense_inverse(monkeypatch, few_levels):
+    monkeypatch.setattr("rnaseqmht.counts.precision._FEW_LEVELS", few_levels)
     rng, subject = np.random.default_rng(0), np.arange(12) // 3
     time = np.tile([0, 0.5, 2.5], 4)
     series = RandomTerm("ar1", np.arange(12), np.ones(12), np.tile([np.inf, 0.5, 2], 4))
@@ -85,7 +87,7 @@ def test_the_precision_operator_equals_the_dense_inverse():
     diagonal, column = rng.uniform(1, 2, 12), rng.normal(size=(12, 1))
     covariance = np.diag(diagonal) + 2 * np.equal.outer(subject, subject) * 0.7 ** np.abs(time[:, None] - time)
     covariance += 3 * np.equal.outer(slope.level, slope.level) * np.outer(slope.value, slope.value)
-    roots, dense = [term_root(series), term_root(slope)], np.linalg.inv(covariance + 4 * column @ column.T)
+    roots, dense = term_roots((series, slope)), np.linalg.inv(covariance + 4 * column @ column.T)
     precision = Precision.of(diagonal, roots, np.array([2, 3])).allowing(column, 4)
     np.testing.assert_allclose(precision @ np.eye(12), dense, atol=1e-12)
     np.testing.assert_allclose(precision.quadratic(), np.diag(dense))
