@@ -16,10 +16,10 @@ analyse <- function(counts, samples, mixed) {
     samples$each <- factor(seq_len(nrow(samples)))
     if (!is.null(samples$day)) samples$day <- numFactor(samples$day)
     formula <- as.formula(paste("y", sub("ar1\\(day\\|", "ou(day + 0|", mixed), "+ (1|each) + offset(depth)"))
-    rows <- apply(counts, 1, function(y) {
+    rows <- apply(counts, 1, function(y) tryCatch({
       fit <- suppressWarnings(glmmTMB(formula, cbind(samples, y = y), family = poisson))
       tail(summary(fit)$coefficients$cond, 1)[c(4, 1)]
-    })
+    }, error = function(failure) c(NA, NA)))
     return(data.frame(qvalue = p.adjust(rows[1, ], "BH"), log2_fc = rows[2, ] / log(2)))
   }
   design <- model.matrix(fixed, samples)
