@@ -93,7 +93,7 @@ def train_network(
     if isinstance(network, PaperNetwork):
         descend(network, Examples(network.windows(tests), labels), epochs=30 if from_scratch else 10, seed=seed)
         return network
-    network.configuration["trust_pvalues"] = False  # the labels say how far they can be trusted
+    network.configuration["safeguards"] = False  # the labels say how far the tests can be trusted
     rng = np.random.default_rng(seed)
     lessons = Lessons.from_problems(_resample(rng, tests, labels) for _ in range(_RESAMPLES))
     teach(network, lessons, steps=600 if from_scratch else 150, rate=5e-3 if from_scratch else 2e-3, seed=seed)

@@ -16,9 +16,6 @@ from rnaseqmht.multitest.networks.calibrated import CalibratedNetwork, Lessons, 
 from rnaseqmht.parallel import available_cores
 
 _BATCH = 50  # simulations in one task
-# Real samples are a little harder than simulated ones: with effects planted in real counts, a network that was
-# calibrated on simulations alone made 5.6% false calls at a nominal 5%.
-_MARGIN = 1.12
 
 
 def _lessons(source: Callable[[tuple[int, ...]], list[Problem]], seed: tuple[int, int], indices: range) -> Lessons:
@@ -48,7 +45,6 @@ def main(experiments: int, steps: int, seed: int, jobs: int | None, out: Path) -
     with seeded(seed):
         network = CalibratedNetwork()
     teach(network, lessons, steps=steps, rate=5e-3, seed=seed)
-    network.multiply_errors(_MARGIN)
     network.save(out / "calibrated.safetensors")
     click.echo(
         f"{network.n_weights:,} weights, {len(lessons):,} problems; cross-entropy {lessons.loss(network).item():.4f}, "

@@ -9,7 +9,10 @@ from scipy.special import gammaln, xlogy
 from rnaseqmht.evidence.kernels import draws, newton
 from rnaseqmht.evidence.kernels.lanes import WIDTH
 from rnaseqmht.evidence.kernels.layout import make_layout, make_work
+from rnaseqmht.evidence.kernels.notice import announce_compilation
 from rnaseqmht.evidence.model import Genes, Model
+
+announce_compilation(newton.laplace)
 
 
 @dataclass(frozen=True)

@@ -103,7 +103,7 @@ def test_the_command_and_the_report_give_what_python_gives(tmp_path, monkeypatch
     check = mht.check_calibration(adata, layout.formula, CONTRAST, repeats=2, seed=3)
     line = f'counts.h5ad --design "{layout.formula}" --contrast group b a --repeats 2 --seed 3'
     printed = CliRunner().invoke(main, f"check-calibration {line} --out power.tsv", catch_exceptions=False)
-    assert check.summary in printed.stdout
+    assert check.summary in " ".join(printed.stdout.split())
     pd.testing.assert_frame_equal(pd.read_csv("power.tsv", sep="\t"), check.power)
     CliRunner().invoke(main, f"rank {line} --check-calibration --out out", catch_exceptions=False)
     page = html.unescape((tmp_path / "out" / "report.html").read_text(encoding="utf-8"))

@@ -1,5 +1,9 @@
 """The compiled kernels against dense linear algebra."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -94,3 +98,10 @@ def test_pareto_k_finds_the_shape_of_the_tail():
     assert abs(light.log_value - np.log(1 / 0.8)) < 3 * np.sqrt(light.variance)
     assert heavy.heavy_tailed
     assert not light.heavy_tailed
+
+
+def test_only_the_run_that_compiles_says_so(tmp_path):
+    script = "import rnaseqmht as m; m.fit(m.datasets.example(), '~ condition').bayes_factors(term='condition')"
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    runs = [subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True) for _ in range(2)]
+    assert [(run.returncode, run.stderr.count(b"Compiling")) for run in runs] == [(0, 1), (0, 0)]

@@ -15,6 +15,10 @@ from rnaseqmht.multitest.ordered import Tests
 from rnaseqmht.multitest.profile import N_CHANNELS, N_SUMMARIES, Profile, profile
 
 _DILATIONS = (1, 2, 4, 8, 16)
+# With effects planted in real counts, the bare network made 5.6% false calls at a nominal 5%. The margin raises small
+# chances of error, which decide the calls, by up to this share.
+_MARGIN = 0.16
+_MANY_DF, _STRICTER = 10, 20
 _LEAST_NULL_SHARE = 0.5  # that p-values alone are allowed to imply
 
 
@@ -23,8 +27,8 @@ class CalibratedNetwork(Network):
 
     kind = "calibrated"
 
-    def __init__(self, width: int = 24, trust_pvalues: bool = True) -> None:
-        super().__init__(width=width, trust_pvalues=trust_pvalues)
+    def __init__(self, width: int = 24, safeguards: bool = True) -> None:
+        super().__init__(width=width, safeguards=safeguards)
         self.along = nn.Conv1d(N_CHANNELS, width, 1)
         self.overall = nn.Sequential(nn.Linear(N_SUMMARIES, width), nn.SiLU(), nn.Linear(width, width))
         self.convolutions = nn.ModuleList(nn.Conv1d(width, width, 3, padding=d, dilation=d) for d in _DILATIONS)
@@ -41,10 +45,6 @@ class CalibratedNetwork(Network):
         slope, shift = self.head(state).unbind(dim=1)
         return (0.25 + 1.25 * slope.sigmoid()) * baseline + 2 * shift
 
-    def multiply_errors(self, factor: float) -> None:
-        """Make every call's odds of being wrong this many times larger."""
-        self.state_dict()["head.3.bias"][1] -= np.log(factor) / 2
-
     def _probabilities(self, tests: Tests) -> np.ndarray:
         seen = profile(tests)
         log_odds = self(*_tensors([seen]))[0].double().numpy()
@@ -52,14 +52,28 @@ class CalibratedNetwork(Network):
         error = isotonic_regression(expit(-log_odds), weights=np.diff(seen.edges) + 1e-3).x.clip(1e-15, 1 - 1e-15)
         ranks, first = np.unique(seen.ranks, return_index=True)
         probability = expit(np.interp(np.arange(len(tests.log_bf), 0, -1), ranks, -logit(error[first])))
-        plain_test = tests.context is None or not tests.context["with_factors"]
-        if tests.pvalues is not None and plain_test and self.configuration["trust_pvalues"]:
-            error = _benjamini_hochberg_errors(tests.ascending_pvalues)
-            # Other people's p-values are often a little too small, which looks like many weak effects.
-            highest = 1 - _LEAST_NULL_SHARE * error if tests.context is None else 1
-            probability = np.clip(probability, 1 - error, highest)
+        if self.configuration["safeguards"]:
+            probability = _safeguarded(probability, tests)
         # Pooled tests would count as tied, and be called all or none. A trace of slope keeps their order.
         return probability * np.linspace(1 - 1e-7, 1, len(probability))
+
+
+def _safeguarded(probability: np.ndarray, tests: Tests) -> np.ndarray:
+    """Allow for what simulations do not teach. A network that was tuned on the user's labels does without this."""
+    context = tests.context
+    if context is not None:
+        probability = probability - _MARGIN * (1 - probability) * probability**5
+    if tests.pvalues is None:
+        return probability
+    error = _benjamini_hochberg_errors(tests.ascending_pvalues)
+    if context is None:
+        # Other people's p-values are often a little too small, which looks like many weak effects.
+        return np.clip(probability, 1 - error, 1 - _LEAST_NULL_SHARE * error)
+    if not context["with_factors"]:
+        return np.maximum(probability, 1 - error)
+    # A few overwhelming genes among nulls are often bimodal ones split by chance, but hardly so in many samples.
+    many = context["log_residual_df"] > np.log(_MANY_DF - 0.5)
+    return np.maximum(probability, 1 - _STRICTER * error) if many else probability
 
 
 def _benjamini_hochberg_errors(ascending: np.ndarray) -> np.ndarray:
