@@ -40,7 +40,8 @@ class Calibration:
     repeats: pd.DataFrame  # planted, calls, false_calls
 
     def __repr__(self) -> str:
-        return f"{textwrap.fill(self.summary, 100, break_on_hyphens=False)}\n\n{self.power.round(2).to_string(index=False)}"
+        summary = textwrap.fill(self.summary, 100, break_on_hyphens=False)
+        return f"{summary}\n\n{self.power.round(2).to_string(index=False)}"
 
 
 def check_calibration(

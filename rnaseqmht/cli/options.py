@@ -26,7 +26,7 @@ def weight(text: str) -> float:
     try:
         return float(Fraction(text))
     except (ValueError, ZeroDivisionError):
-        raise ValueError(f"{text!r} is not a number or a fraction.") from None
+        raise click.BadParameter(f"{text!r} is not a number or a fraction.") from None
 
 
 overwrite = option("--overwrite", is_flag=True, help="Replace earlier results.")

@@ -40,7 +40,9 @@ def test_repeated_measures_without_their_random_term_are_exposed():
     adata, layout = simulate("between", 6, 1500, share=0.1)
     shifts = layout.random[0] @ np.random.default_rng(1).normal(0, 0.3, (12, adata.n_vars))
     adata.X = np.random.default_rng(2).binomial(adata.X, np.exp(shifts - shifts.max(axis=0)))
-    wrong, right = (mht.check_calibration(adata, design, CONTRAST, repeats=12) for design in ("~ group", layout.formula))
+    wrong, right = (
+        mht.check_calibration(adata, design, CONTRAST, repeats=12) for design in ("~ group", layout.formula)
+    )
     assert wrong.fdr > 0.15 and "too many" in wrong.summary and "'subject' (which is not in" in wrong.summary
     assert right.fdr < 0.1 and "too many" not in right.summary
 
