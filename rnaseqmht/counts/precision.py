@@ -1,7 +1,7 @@
 """Inverse covariances across samples that are applied without being formed, so that cost is linear in samples."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +14,7 @@ _LAGS = 40  # of an AR(1) series; the rest have all but died away
 _CHUNK = 1000
 _FEW_LEVELS = 100  # up to which dense arrays beat the overhead of sparse ones
 
-Root = sparse.csr_array | np.ndarray
+Root: TypeAlias = sparse.csr_array | np.ndarray
 
 
 def term_roots(random: tuple[RandomTerm, ...]) -> list[Root]:
