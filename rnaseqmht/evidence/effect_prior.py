@@ -132,16 +132,18 @@ def fit_mixture(look: FirstLook, residual_df: int, *, centre: bool, confounded: 
 
 
 def mode(values: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    """Where the (tested, genes) estimates are densest, among a spread of the estimates themselves."""
+    """Where the (tested, genes) estimates are densest, with a preference for places near their median."""
     values, variance = (array[..., :: 1 + len(variance) // 1500] for array in (values, variance))
     if len(variance) < 50:
         return np.zeros(len(values))
-    squares = ((values - values.mean(axis=1, keepdims=True)) ** 2).mean(axis=0)
-    width = variance + 0.25 * np.median(squares)  # where effects dwarf the errors, the density needs smoothing
+    spread = np.median(((values - values.mean(axis=1, keepdims=True)) ** 2).mean(axis=0))
+    width = variance + 0.25 * spread  # where effects dwarf the errors, the density needs smoothing
     candidates = values[:, :: 1 + len(variance) // 60]
     distances = ((values[:, None] - candidates[:, :, None]) ** 2).sum(axis=0)
     kernel = 1 / (1 + distances / (4 * len(values) * width)) ** 4 / np.sqrt(width)
-    best = kernel[kernel.sum(axis=1).argmax()]
+    # Where many genes rise and many fall by like amounts, either crowd can outnumber the unchanged genes between them.
+    off_centre = ((candidates - np.median(values, axis=1, keepdims=True)) ** 2).mean(axis=0)
+    best = kernel[(np.log(kernel.sum(axis=1)) - 1.5 * off_centre / (spread + np.median(variance))).argmax()]
     return values @ best / best.sum()
 
 
