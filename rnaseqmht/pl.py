@@ -1,4 +1,7 @@
-"""Plots of a ranking. Each draws on `ax`, or on a new figure, and returns the matplotlib axes."""
+"""Plots of a ranking.
+
+Each takes the result of `rank_genes`, draws on `ax` or else on a new figure, and returns the matplotlib axes.
+"""
 
 from collections.abc import Callable
 from functools import wraps
@@ -35,12 +38,8 @@ def volcano(ranking: Ranking, *, labels: Genes = 12, ax: Axes | None = None) -> 
 
     Parameters
     ----------
-    ranking
-        The result of `rank_genes`.
     labels
         How many of the top significant genes to name, or a list of ids or symbols.
-    ax
-        The axes to draw on; by default a new figure.
 
     Examples
     --------
@@ -57,12 +56,8 @@ def ma(ranking: Ranking, *, labels: Genes = 12, ax: Axes | None = None) -> Axes:
 
     Parameters
     ----------
-    ranking
-        The result of `rank_genes`.
     labels
         How many of the top significant genes to name, or a list of ids or symbols.
-    ax
-        The axes to draw on; by default a new figure.
 
     Examples
     --------
@@ -77,13 +72,6 @@ def ma(ranking: Ranking, *, labels: Genes = 12, ax: Axes | None = None) -> Axes:
 def w_sequence(ranking: Ranking, *, ax: Axes | None = None) -> Axes:
     """The W sequence by rank, with the probability that the network gives each rank.
 
-    Parameters
-    ----------
-    ranking
-        The result of `rank_genes`.
-    ax
-        The axes to draw on; by default a new figure.
-
     Examples
     --------
     >>> import rnaseqmht as mht
@@ -96,13 +84,6 @@ def w_sequence(ranking: Ranking, *, ax: Axes | None = None) -> Axes:
 @_needs_ranking
 def variance_trend(ranking: Ranking, *, ax: Axes | None = None) -> Axes:
     """Each gene's noise against its mean count, with the trend that its prior follows.
-
-    Parameters
-    ----------
-    ranking
-        The result of `rank_genes`.
-    ax
-        The axes to draw on; by default a new figure.
 
     Examples
     --------
@@ -119,12 +100,8 @@ def pca(ranking: Ranking, *, color: str | None = None, ax: Axes | None = None) -
 
     Parameters
     ----------
-    ranking
-        The result of `rank_genes`.
     color
         A column of the sample sheet; by default the tested one.
-    ax
-        The axes to draw on; by default a new figure.
 
     Examples
     --------
@@ -138,13 +115,6 @@ def pca(ranking: Ranking, *, color: str | None = None, ax: Axes | None = None) -
 @_needs_ranking
 def hidden_factors(ranking: Ranking, *, ax: Axes | None = None) -> Axes:
     """How much of each hidden factor each column of the sample sheet explains (adjusted R squared).
-
-    Parameters
-    ----------
-    ranking
-        The result of `rank_genes`.
-    ax
-        The axes to draw on; by default a new figure.
 
     Examples
     --------
@@ -161,14 +131,10 @@ def heatmap(ranking: Ranking, genes: Genes = 30, *, group: str | None = None, ax
 
     Parameters
     ----------
-    ranking
-        The result of `rank_genes`.
     genes
         How many of the top genes to show, or a list of ids or symbols.
     group
         The column of the sample sheet that orders the samples; by default the tested one.
-    ax
-        The axes to draw on; by default a new figure.
 
     Examples
     --------
@@ -187,14 +153,10 @@ def gene(
 
     Parameters
     ----------
-    ranking
-        The result of `rank_genes`.
     name
         A gene id or symbol. A symbol that several genes share means the best ranked.
     x, color
         Columns of the sample sheet; by default the tested one, and another of the design that has few levels.
-    ax
-        The axes to draw on; by default a new figure.
 
     Examples
     --------

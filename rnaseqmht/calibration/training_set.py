@@ -12,7 +12,7 @@ from rnaseqmht.ranking.fit import fit
 from rnaseqmht.simulate.counts import Biology, Effects, log_uniform, simulate_counts
 from rnaseqmht.simulate.designs import KINDS, make_design
 
-Problem = tuple[Tests, np.ndarray]  # and, in the same order, which tests it is right to call
+Problem = tuple[Tests, np.ndarray]  # and, in the same order, for which the alternative holds
 _KIND_SHARES = np.array([50, 8, 4, 7, 3, 14, 9, 1.5, 1, 1.5, 1]) / 100
 
 
@@ -34,7 +34,8 @@ def count_problems(seed: tuple[int, ...]) -> list[Problem]:
         fitted = fit(adata, build_design(layout.formula, adata.obs), n_jobs=1, hidden_factors=hidden_factors)
     except InputError:  # a random layout can be confounded
         return []
-    tests, truth = labelled_tests(fitted, adata.var["true_log2_fc"].to_numpy(), min_log2_fc=threshold, **layout.test)
+    changed = np.abs(adata.var["true_log2_fc"].to_numpy()) > threshold
+    tests, truth = labelled_tests(fitted, changed, min_log2_fc=threshold, **layout.test)
     problems = [(tests, truth)] + [(Tests(tests.log_bf), truth)] * (rng.random() < 0.12 and not threshold)
     return problems if len(truth) >= 50 else []
 

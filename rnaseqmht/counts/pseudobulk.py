@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from rnaseqmht.counts.validate import MAX_ENTRIES, why_not_counts
+from rnaseqmht.counts.validate import MAX_ENTRIES, NOTES, why_not_counts
 from rnaseqmht.errors import InputError, unknown
 
 _BLOCK = 131_072  # stored values at a time; larger blocks fall out of the processor's cache
@@ -72,7 +72,7 @@ def pseudobulk(
     notes = [f"{len(obs):,} cells were summed into {len(samples):,} samples by {', '.join(by)}."]
     if not kept.all():
         notes.append(f"Left out {(~kept).sum():,} samples with fewer than {min_cells} cells.")
-    result.uns["rnaseqmht_read"] = notes
+    result.uns[NOTES] = notes
     return result
 
 

@@ -7,14 +7,15 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
+from rnaseqmht.design.build import MAX_SAMPLES
 from rnaseqmht.errors import InputError, listing, unknown
 
-MAX_SAMPLES = 20_000
 MAX_GENES = 500_000
 MAX_ENTRIES = 500_000_000
 PROBED_SAMPLES = 12  # enough to recognise a transformation, which is applied to every sample alike
 # Where mht.pseudobulk, decoupler and scanpy.get.aggregate record how many cells they summed.
 CELL_COUNT_COLUMNS = ["n_cells", "psbulk_cells", "psbulk_n_cells", "n_obs_aggregated"]
+NOTES = "rnaseqmht_read"  # the key in `uns` of the sentences that say how the counts were read
 PSEUDOBULK = 'Sum the cells of each sample first: mht.pseudobulk(cells, by=["donor", "condition"]).'
 
 

@@ -9,7 +9,7 @@ from scipy.special import ndtr
 from rnaseqmht.evidence.effect_likelihood import EffectLikelihood, normal_interval
 from rnaseqmht.evidence.effect_prior import EffectPrior
 from rnaseqmht.evidence.genome import ByGene, Genome
-from rnaseqmht.evidence.laplace import Laplace, saturated
+from rnaseqmht.evidence.laplace import Laplace
 from rnaseqmht.evidence.model import Genes, Model
 from rnaseqmht.evidence.paper_prior import PaperPrior
 from rnaseqmht.evidence.pvalues import moderated_test
@@ -65,18 +65,14 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Evidence(ByGene):
-    log_ml_null: np.ndarray  # NaN where the fit failed
-    log_ml_alternative: np.ndarray
+    log_null: np.ndarray  # the null's log marginal likelihood, less `saturated`
+    log_bf: np.ndarray  # NaN where the fit failed
     pvalue: np.ndarray
     z: np.ndarray  # the p-value's normal deviate, unsigned and finite
     df: np.ndarray
     mean: np.ndarray  # (named effects, genes) posterior under the alternative, in natural logs
     deviation: np.ndarray  # (named effects, genes)
     variances: np.ndarray  # (variances, genes) geometric posterior means
-
-    @property
-    def log_bf(self) -> np.ndarray:
-        return self.log_ml_alternative - self.log_ml_null
 
 
 def weigh_evidence(
@@ -114,15 +110,15 @@ def _weigh_block(comparison: Comparison, genes: Genes, placement: Placement) -> 
     covariance = between + np.einsum("mkg,mikg->gi", shares, spread)[:, :, None] * np.eye(model.n_tested)
     deviation = np.sqrt(np.einsum("gei,gij,gej->eg", to_effects, covariance, to_effects))
 
-    estimate, constant = likelihood.estimate(), saturated(genes)
+    estimate = likelihood.estimate()
     pvalue, z = moderated_test(estimate, normalised(likelihood.height)[0] - null, comparison.threshold)
     if comparison.threshold:
         within, below, above = _by_region(comparison, genes, placement, likelihood, terms)
         null, alternative = comparison.across_threshold(null, within, np.logaddexp(below, above))
 
     return Evidence(
-        null + constant,
-        alternative + constant,
+        null,
+        alternative - null,
         pvalue,
         z,
         estimate.df,

@@ -61,7 +61,8 @@ class EffectLikelihood:
 
     def posterior(self, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The means and variances along the axes, (priors, tested, nodes, genes), under each N(0, variance I)."""
-        spread = 1 / (1 / variances[:, None, None, None] + self.precision)
+        spread = 1 / variances[:, None, None, None] + self.precision
+        np.reciprocal(spread, out=spread)
         return spread * (self.precision * self.value), spread
 
     def flat_shares(self) -> np.ndarray:

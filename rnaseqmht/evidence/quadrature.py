@@ -101,7 +101,8 @@ def normalised(log_terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     failed = ~np.isfinite(top)
     if failed.any():
         log_terms, top = np.where(failed, 0.0, log_terms), np.where(failed, 0.0, top)
-    shares = np.exp(log_terms - top)
+    shares = log_terms - top
+    np.exp(shares, out=shares)
     total = shares.sum(axis=0)
     shares /= total
     return np.where(failed, np.nan, np.log(total) + top), shares

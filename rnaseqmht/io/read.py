@@ -12,6 +12,7 @@ import anndata
 import numpy as np
 import pandas as pd
 
+from rnaseqmht.counts.validate import NOTES
 from rnaseqmht.errors import InputError, listing, near_matches, unknown
 from rnaseqmht.io import per_sample, transcripts
 from rnaseqmht.io.annotation import annotated, storable
@@ -20,7 +21,6 @@ from rnaseqmht.io.names import sample_name
 from rnaseqmht.io.sheet import Sheet
 from rnaseqmht.io.tables import Source, split_worksheet
 
-NOTES = "rnaseqmht_read"  # the key in `uns`
 # The files of samples in a folder. The first pattern that finds any is used.
 _IN_FOLDER = (
     "quant.sf*", "*/quant.sf*", "abundance.tsv*", "*/abundance.tsv*", "*.genes.results*", "*/*.genes.results*",

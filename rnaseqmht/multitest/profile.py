@@ -15,7 +15,7 @@ N_RANKS = 96
 CONTEXT = {
     "with_factors": 0.0, "swept": 0.0, "threshold": 0.0, "log_tested": 0.0, "log_residual_df": 2.0, "log_df": 3.0,
     "log_factor_strength": 1.0, "log_confounding": 0.0, "log_inflation": 0.0, "plain_calls": 0.0,
-    "non_null_share": 0.0,
+    "non_null_share": 0.0, "log_unexplained": 0.0, "log_chance": 0.0,
 }  # fmt: skip
 _QUANTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.9])
 N_CHANNELS = 8

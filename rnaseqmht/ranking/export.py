@@ -12,11 +12,11 @@ import pandas as pd
 from rnaseqmht.errors import InputError, listing, unknown
 from rnaseqmht.files import atomic
 from rnaseqmht.ranking.summary import finding
+from rnaseqmht.ranking.table import Z_95
 
 if TYPE_CHECKING:
     from rnaseqmht.ranking.result import Ranking
 
-INTERVAL_IN_SD = 2 * 1.959964  # the width of a normal 95% interval
 EXCEL_ROWS = 1_048_576
 
 
@@ -37,10 +37,12 @@ def pertpy_table(ranking: Ranking) -> pd.DataFrame:
 
 def deseq2_table(ranking: Ranking) -> pd.DataFrame:
     table = ranking.table.loc[ranking.counts.columns.intersection(ranking.table.index, sort=False)]
+    # At most one side of an interval was stretched to reach zero.
+    half_width = np.minimum(table["log2_fc_high"] - table["log2_fc"], table["log2_fc"] - table["log2_fc_low"])
     columns = {
         "baseMean": table["mean_count"],
         "log2FoldChange": table["log2_fc"],
-        "lfcSE": (table["log2_fc_high"] - table["log2_fc_low"]) / INTERVAL_IN_SD,
+        "lfcSE": half_width / Z_95,
         "stat": table["score"].where(table["log_bf"].notna()),
         "pvalue": table["pvalue"],
         "padj": table["qvalue"],

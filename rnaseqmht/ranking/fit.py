@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Integral
 from os import PathLike
 from typing import TYPE_CHECKING, Any
@@ -14,19 +14,16 @@ from anndata import AnnData
 from anndata.utils import make_index_unique
 from numpy.typing import ArrayLike
 
-from rnaseqmht.counts.validate import read_matrix
+from rnaseqmht.counts.validate import NOTES, read_matrix
 from rnaseqmht.design import contrasts
 from rnaseqmht.design.build import Design, build_design
 from rnaseqmht.errors import InputError, unknown
-from rnaseqmht.evidence.bayes_factors import weigh_evidence
-from rnaseqmht.io.annotation import symbols
 from rnaseqmht.parallel import Workers
-from rnaseqmht.ranking.assemble import assemble
+from rnaseqmht.ranking import answer
 from rnaseqmht.ranking.gene_model import gene_model
 from rnaseqmht.ranking.offsets import choose_offsets
 from rnaseqmht.ranking.presets.calibrated import CalibratedPreset
 from rnaseqmht.ranking.presets.paper import PaperPreset
-from rnaseqmht.ranking.presets.prepared import Prepared
 from rnaseqmht.ranking.question import Question, check_sampling
 from rnaseqmht.ranking.result import Ranking
 
@@ -111,7 +108,7 @@ class Fit:
         Ranking
         """
         question = Question.ask(self.design, contrast, term, within, engine, fdr, min_log2_fc, network, seed)
-        return self.answer(question, genes)
+        return answer.rank(self, question, genes)
 
     def bayes_factors(
         self,
@@ -134,20 +131,7 @@ class Fit:
             and ``status``, which is "ok" or "unreliable".
         """
         question = Question.ask(self.design, contrast, term, within, engine, min_log2_fc=min_log2_fc, seed=seed)
-        index = self.var.index if genes is None else self.var.index[self.rows_of(genes)]
-        names, chosen = ["log_ml_null", "log_ml_alternative", "log_bf"], self._tested_among(genes)
-        if engine == "pymc":
-            names += ["log_bf_se", "pareto_k", "status"]
-        if not len(chosen):
-            return pd.DataFrame(np.nan, index, names)
-        with self.workers.serial_blas():
-            prepared = self.prepare(question)
-            if engine == "pymc":
-                found = self._sample(question, prepared, chosen)
-                return found.assign(status=np.where(found["reliable"], "ok", "unreliable"))[names].reindex(index)
-            evidence = weigh_evidence(prepared.comparison, prepared.genome, prepared.placement, chosen, self.workers)
-        columns = {name: getattr(evidence, name) for name in names}
-        return pd.DataFrame(columns, self.var.index[prepared.genome.column[chosen]]).reindex(index)
+        return answer.bayes_factors(self, question, genes)
 
     def pymc_model(
         self,
@@ -189,57 +173,6 @@ class Fit:
         """
         check_sampling(self.design, seed)
         return gene_model(self, gene, contrast, term, within).sample(seed, **options)
-
-    def rows_of(self, genes: Collection[str]) -> np.ndarray:
-        """The positions in the input of genes named by id or by symbol."""
-        names = [genes] if isinstance(genes, str) else [str(gene) for gene in genes]
-        rows = self.var.index.get_indexer(names)
-        known = symbols(self.var) if (rows < 0).any() else None
-        for i in np.flatnonzero(rows < 0):
-            assert known is not None
-            matches = np.flatnonzero(known == names[i])
-            if len(matches) != 1:
-                raise unknown("single gene", names[i], self.var.index[matches] if len(matches) else known)
-            rows[i] = matches[0]
-        return rows
-
-    def prepare(self, question: Question) -> Prepared:
-        """The two models that the question compares."""
-        prepared = self.learnt.prepare(question.hypothesis, self.workers)
-        threshold = question.min_log2_fc * np.log(2) / np.abs(prepared.comparison.effects).max()
-        return replace(prepared, comparison=replace(prepared.comparison, threshold=threshold))
-
-    def answer(self, question: Question, genes: Collection[str] | None = None) -> Ranking:
-        """`rank`, for a question that has been checked."""
-        if genes is not None and question.engine != "pymc":
-            raise InputError(
-                "genes= chooses the genes that engine='pymc' recomputes; a ranking always covers every gene. "
-                "Leave it out and select rows of the table, or add engine='pymc'."
-            )
-        chosen, everyone = self._tested_among(genes), np.arange(len(self.learnt.genome))
-        if not len(chosen):
-            raise InputError("genes= names no gene with enough reads to test. Name others, or leave it out.")
-        with self.workers.serial_blas():
-            prepared, errors = self.prepare(question), None
-            evidence = weigh_evidence(prepared.comparison, prepared.genome, prepared.placement, everyone, self.workers)
-            if question.engine == "pymc":
-                errors = self._sample(question, prepared, chosen)
-                usable = np.isfinite(errors["log_bf"].to_numpy())
-                evidence.log_ml_null[chosen[usable]] = errors["log_ml_null"][usable]
-                evidence.log_ml_alternative[chosen[usable]] = errors["log_ml_alternative"][usable]
-            return assemble(self, question, prepared, evidence, errors)
-
-    def _tested_among(self, genes: Collection[str] | None) -> np.ndarray:
-        """The positions in the genome of those `genes` that are tested; by default, of all."""
-        column = self.learnt.genome.column
-        return np.arange(len(column)) if genes is None else np.flatnonzero(np.isin(column, self.rows_of(genes)))
-
-    def _sample(self, question: Question, prepared: Prepared, chosen: np.ndarray) -> pd.DataFrame:
-        from rnaseqmht.evidence.sampling.engine import sample_evidence
-
-        genome = prepared.genome
-        found = sample_evidence(prepared.comparison, genome, prepared.placement, chosen, self.workers, question.seed)
-        return pd.DataFrame(vars(found) | {"log_bf": found.log_bf}, self.var.index[genome.column[chosen]])
 
 
 def fit(
@@ -321,7 +254,7 @@ def fit(
             learnt = PaperPreset.learn(counts, design, chosen)
         else:
             learnt = CalibratedPreset.learn(counts, design, chosen, hidden_factors, workers)
-    notes = [*map(str, adata.uns.get("rnaseqmht_read", [])), *filter(None, [chosen.note])]
+    notes = [*map(str, adata.uns.get(NOTES, [])), *filter(None, [chosen.note])]
     if not adata.var_names.is_unique:
         notes.append("Repeated gene ids were kept apart by the suffixes -1, -2 and so on.")
     return Fit(design, preset, layer, samples, var, learnt, tuple(notes), workers)

@@ -10,6 +10,7 @@ from rnaseqmht.design.contrasts import Contrast, Within
 from rnaseqmht.errors import InputError
 from rnaseqmht.evidence.bayes_factors import Comparison
 from rnaseqmht.evidence.effect_prior import EffectPrior
+from rnaseqmht.ranking.answer import prepare, tested_among
 from rnaseqmht.ranking.question import Question
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 def gene_model(fit: Fit, gene: str, contrast: Contrast | None, term: str | None, within: Within | None) -> GeneModel:
     """The alternative of a test or, where none is named, the full model."""
     genome, design = fit.learnt.genome, fit.design
-    if not len(chosen := np.flatnonzero(genome.column == fit.rows_of([gene])[0])):
+    if not len(chosen := tested_among(fit, [gene])):
         raise InputError(f"The gene {gene!r} has too few reads to be modelled. Choose a gene that was tested.")
     with fit.workers.serial_blas():
         if contrast is None and term is None and within is None:
@@ -31,7 +32,7 @@ def gene_model(fit: Fit, gene: str, contrast: Contrast | None, term: str | None,
             readout = np.linalg.pinv(design.matrix) @ model.columns[:, : len(labels)]
         else:
             question = Question.ask(design, contrast, term, within)
-            prepared, labels = fit.prepare(question), question.hypothesis.effect_names
+            prepared, labels = prepare(fit, question), question.hypothesis.effect_names
             comparison, genome, placement = prepared.comparison, prepared.genome, prepared.placement
             readout = comparison.effects / np.log(2)
 

@@ -12,7 +12,9 @@ from rnaseqmht.counts.validate import read_matrix
 from rnaseqmht.design.build import build_design
 from rnaseqmht.design.contrasts import Contrast, columns_used_by_level
 from rnaseqmht.errors import InputError, listing, unknown
-from rnaseqmht.ranking.fit import Fit, Question, fit
+from rnaseqmht.ranking import answer
+from rnaseqmht.ranking.fit import Fit, fit
+from rnaseqmht.ranking.question import Question
 from rnaseqmht.ranking.result import Ranking
 
 _FIT_OPTIONS = list(inspect.signature(fit).parameters)[2:]
@@ -69,7 +71,7 @@ def rank_genes(
     fit_options = {name: options.pop(name) for name in _FIT_OPTIONS if name in options}
     built = build_design(design, adata.obs, columns_used_by_level(contrast, options.get("within")))
     question = Question.ask(built, contrast, **options)
-    return fit(adata, built, **fit_options).answer(question, genes)
+    return answer.rank(fit(adata, built, **fit_options), question, genes)
 
 
 def _rank_each(

@@ -11,13 +11,13 @@ import pandas as pd
 
 from rnaseqmht.counts.transform import normalise, stabilise
 from rnaseqmht.ranking import export, storage, summary
-from rnaseqmht.ranking.verify import Verification, verify
 
 if TYPE_CHECKING:
     from anndata import AnnData
 
     from rnaseqmht.ranking.fit import Fit
     from rnaseqmht.ranking.question import Question
+    from rnaseqmht.ranking.verify import Verification
 
 LEAST_VARIATION = 1e-3  # squared coefficient of variation; keeps the stabilised scale defined for technical replicates
 
@@ -142,6 +142,8 @@ class Ranking:
 
         Print the result for the disagreement and any call that would change. Its `table` has each gene.
         """
+        from rnaseqmht.ranking.verify import verify  # it makes a Ranking of its own
+
         return verify(self, n, seed)
 
     def add_to(self, adata: AnnData, key: str = storage.DEFAULT_KEY) -> None:

@@ -9,7 +9,7 @@ from rnaseqmht.evidence.bayes_factors import Evidence
 from rnaseqmht.io.annotation import symbols
 from rnaseqmht.multitest.classify import Calls
 
-_Z_95 = 1.96
+Z_95 = 1.96
 _SURE = 0.9
 
 
@@ -21,7 +21,7 @@ def effect_columns(evidence: Evidence, calls: Calls, against_zero: bool) -> dict
     mean, deviation = evidence.mean / np.log(2), evidence.deviation / np.log(2)
     # Where Benjamini-Hochberg made the calls there is no probability, and the Bayes factor at even odds stands in.
     present = np.where(np.isnan(calls.probability), 0.5 + np.tanh(evidence.log_bf / 2) / 2, calls.probability)
-    low, high = mean - _Z_95 * deviation, mean + _Z_95 * deviation
+    low, high = mean - Z_95 * deviation, mean + Z_95 * deviation
     # The posterior above supposes an effect. Where there may well be none, the interval must reach zero too.
     doubtful = against_zero & (present < _SURE)
     return {

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from rnaseqmht.errors import InputError, listing
+from rnaseqmht.ranking import answer
 from rnaseqmht.ranking.question import check_sampling
 
 if TYPE_CHECKING:
@@ -68,7 +69,7 @@ def verify(ranking: Ranking, n: int, seed: int) -> Verification:
 
     reasons = _choose(ranking.tested.sort_values("rank"), n, np.random.default_rng(seed))
     before = ranking.table
-    after = fit.answer(replace(question, engine="pymc", seed=seed), reasons.index).table.reindex(before.index)
+    after = answer.rank(fit, replace(question, engine="pymc", seed=seed), reasons.index).table.reindex(before.index)
     columns = {
         "reason": reasons,
         "log_bf": before["log_bf"],

@@ -84,7 +84,7 @@ class Effects:
             up=0.5 + (rng.random() < 0.35) * rng.uniform(-0.5, 0.5) * min(1, (1 - share) ** 2 / (share + 0.01)),
             with_variation=natural * rng.uniform(0, 1),
             along_factors=natural * rng.uniform(0, 0.8),
-            gap=(rng.random() < (0.15 if natural else 0.45)) * rng.uniform(0.25, 1),
+            gap=(rng.random() < (0.3 if natural else 0.5)) * rng.uniform(0.25, 1),
         )
 
 

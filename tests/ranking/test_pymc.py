@@ -53,7 +53,7 @@ def test_a_gene_depends_on_the_seed_alone(fit, ranking):
 
 def test_another_process_gives_the_same_values(fit, ranking):
     here, there = (
-        replace(fit, workers=workers)._sample(ranking.question, fit.prepare(ranking.question), np.arange(3))
+        replace(fit, workers=workers).bayes_factors(CONTRAST, engine="pymc", genes=ranking.table.index[:3])
         for workers in (Workers(1), Workers(1, processes=True))
     )
     pd.testing.assert_frame_equal(here, there, check_exact=True)

@@ -38,6 +38,7 @@ def test_the_default_finds_pthlh_in_carcinoma(originals):
     ("name", "design", "test", "least", "most"),
     [
         ("tuch", TUCH[0], {"contrast": TUCH[1]}, 0.02, 0.5),
+        ("tuch", "~ C(patient) + tissue", {"contrast": TUCH[1]}, 0.02, 0.5),
         ("arab", "~ treatment + (1|time)", {"contrast": ("treatment", "hrcc", "mock")}, 0.01, 0.4),
         ("yeast48", "~ strain", {"contrast": ("strain", "snf2", "WT")}, 0.4, 1),
         ("pickrell", "~ sex", {"contrast": ("sex", "male", "female")}, 1e-4, 0.02),

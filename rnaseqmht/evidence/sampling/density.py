@@ -8,7 +8,7 @@ PyTensor function it keeps no state, so threads can share it.
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import joblib
@@ -21,7 +21,7 @@ from pytensor.graph.fg import FunctionGraph
 from pytensor.graph.replace import vectorize_graph
 from pytensor.graph.rewriting.utils import rewrite_graph
 from pytensor.link.utils import fgraph_to_python
-from pytensor.scalar import Add, Mul, Softplus
+from pytensor.scalar import Add, Cast, Mul, Softplus
 
 from rnaseqmht.evidence.effect_prior import EffectPrior
 from rnaseqmht.evidence.model import Genes, Model
@@ -68,13 +68,18 @@ def _compile(model: Model, prior: graph.VariancePrior, effect_prior: EffectPrior
 
 
 def _in_numpy(op: Any, node: Any, **_: Any) -> Callable:
-    """An operation as a function of arrays. PyTensor's own would loop in Python over long sums and products."""
+    """An operation as a function of arrays. PyTensor's own would loop in Python over long sums and products.
+
+    The draws are on the first axis, so results are kept in Fortran order, where NumPy's inner loops run along them.
+    """
     scalar = op.scalar_op if isinstance(op, pt.elemwise.Elemwise) else None
     if isinstance(scalar, Add | Mul):
-        combine = np.add if isinstance(scalar, Add) else np.multiply
+        combine = partial(np.add if isinstance(scalar, Add) else np.multiply, order="F")
         return lambda *terms: reduce(combine, sorted(terms, key=np.size))
     if isinstance(scalar, Softplus):
         return lambda x: np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
+    if isinstance(scalar, Cast):
+        return partial(np.asarray, dtype=node.outputs[0].dtype)
     if specification := getattr(scalar, "nfunc_spec", None):
         module, _dot, name = specification[0].rpartition(".")
         ufunc = getattr(scipy.special if module else np, name)
@@ -83,6 +88,6 @@ def _in_numpy(op: Any, node: Any, **_: Any) -> Callable:
     def perform(*inputs: np.ndarray) -> np.ndarray:
         output: list[Any] = [None]
         op.perform(node, [np.asarray(value) for value in inputs], [output])
-        return output[0]
+        return np.asarray(output[0], order="F") if isinstance(op, pt.math.Dot) else output[0]
 
     return perform

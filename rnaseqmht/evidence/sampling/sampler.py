@@ -25,7 +25,7 @@ _BATCH = 2048  # draws; a multiple of the kernel's lanes
 _THETA_DF = 6.0
 _GRID_NODES = 2000
 _EFFICIENT = 0.65  # the effective share of draws at which a proposal is not worth adapting
-_MOST_PILOTS = 2
+_MOST_ADAPTATIONS = 2
 
 
 @dataclass(frozen=True)
@@ -72,18 +72,19 @@ class Sampler:
         self._deviates = Student.standard(size, 6.0 + 2 * size)
         self._effect = Student.standard(self._model.n_tested, np.inf)  # only its centre and scale are used
 
-        # Whether to adapt is decided on draws that are then dropped, so that the choice cannot bias the estimate.
-        for _ in range(_MOST_PILOTS):
-            pilot = self._draw(_BATCH // 4)
-            shares = normalised(pilot.log_weights)[1]
+        # A batch with uneven weights serves to adapt the proposal, and is dropped.
+        batch = self._draw(_BATCH)
+        for _ in range(_MOST_ADAPTATIONS):
+            shares = normalised(batch.log_weights)[1]
             if 1 / (shares @ shares) > _EFFICIENT * len(shares):
                 break
-            self._theta = self._theta.adapted(pilot.theta, shares)
-            self._deviates = self._deviates.adapted(pilot.deviates, shares)
-            if pilot.effect_posterior is not None and target.bounds is None:
-                self._effect = self._effect.adapted(pilot.effect_posterior.standardised(pilot.point["effect"]), shares)
-        self._log_weights: list[np.ndarray] = []
-        self.add_draws()
+            self._theta = self._theta.adapted(batch.theta, shares)
+            self._deviates = self._deviates.adapted(batch.deviates, shares)
+            if batch.effect_posterior is not None and target.bounds is None:
+                self._effect = self._effect.adapted(batch.effect_posterior.standardised(batch.point["effect"]), shares)
+            batch = self._draw(_BATCH)
+        self._log_weights = [batch.log_weights]
+        self.integral = Integral.from_weights(batch.log_weights)
 
     def add_draws(self) -> None:
         """Add a batch, or a quarter as many draws as there are already."""

@@ -23,7 +23,7 @@ _LEAST_NULL_SHARE = 0.5  # that p-values alone are allowed to imply
 
 
 class CalibratedNetwork(Network):
-    """Gives each test the probability that calling it is right. The probability never falls as evidence rises."""
+    """Gives each test the probability that its alternative holds, which never falls as evidence rises."""
 
     kind = "calibrated"
 
@@ -97,21 +97,21 @@ class Lessons:
     channels: torch.Tensor
     summaries: torch.Tensor
     baseline: torch.Tensor
-    right: torch.Tensor  # the share of right calls near each rank
+    non_null: torch.Tensor  # the share of such tests near each rank
     weight: torch.Tensor
 
     @classmethod
     def from_problems(cls, problems: Iterable[tuple[Tests, np.ndarray]]) -> Self:
-        """Each problem is its sorted tests and, in the same order, whether calling each is right."""
-        profiles, right, weight = [], [], []
+        """Each problem is its sorted tests and, in the same order, whether the alternative holds for each."""
+        profiles, non_null, weight = [], [], []
         for tests, truth in problems:
             profiles.append(seen := profile(tests))
             sizes = np.diff(seen.edges)
-            right.append(np.diff(np.r_[0, np.cumsum(truth[::-1])][seen.edges]) / np.maximum(sizes, 1))
+            non_null.append(np.diff(np.r_[0, np.cumsum(truth[::-1])][seen.edges]) / np.maximum(sizes, 1))
             # Ranks count about equally, so that the few top tests, which decide whether anything is called, matter.
             weight.append(sizes**0.15)
         return cls(
-            *_tensors(profiles), *(torch.tensor(np.array(rows), dtype=torch.float32) for rows in (right, weight))
+            *_tensors(profiles), *(torch.tensor(np.array(rows), dtype=torch.float32) for rows in (non_null, weight))
         )
 
     @classmethod
@@ -119,12 +119,12 @@ class Lessons:
         return cls(*(torch.cat([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
     def __len__(self) -> int:
-        return len(self.right)
+        return len(self.non_null)
 
     def loss(self, network: CalibratedNetwork, rows: torch.Tensor | slice = slice(None)) -> torch.Tensor:
         """The cross-entropy, which is least where the probabilities are calibrated."""
         log_odds = network(self.channels[rows], self.summaries[rows], self.baseline[rows])
-        return nn.functional.binary_cross_entropy_with_logits(log_odds, self.right[rows], self.weight[rows])
+        return nn.functional.binary_cross_entropy_with_logits(log_odds, self.non_null[rows], self.weight[rows])
 
 
 def teach(network: CalibratedNetwork, lessons: Lessons, *, steps: int, rate: float, seed: int) -> None:

@@ -131,6 +131,8 @@ class CalibratedPreset:
             "log_confounding": np.log((1 + mixture.confounding) * np.mean(1 / covariance.eigenvalues)),
             "log_inflation": np.log(reach.inflation),
             "plain_calls": np.sqrt(reach.calls),
+            "log_unexplained": np.log(reach.unexplained),
+            "log_chance": np.log(reach.chance + 1e-6),
         }
         return Prepared(
             Comparison(model, variances.prior, mixture.prior, effects @ whitening, null_share=mixture.null_share),

@@ -12,21 +12,25 @@ from scipy.special import fdtrc, fdtri
 from rnaseqmht.counts.factors import PRIOR_DF, SampleCovariance, moderated
 from rnaseqmht.evidence.effect_prior import FirstLook, fit_mixture, mode
 
-# Set on random splits of real samples, of which about 2% pass, and on real contrasts with broad effects. There are two
-# ways to pass, each with the least share of genes called without factors and the least ratio of that to the calls with.
-_UNEXPLAINED, _UNEXPLAINED_CALLS, _UNEXPLAINED_LOSS = 1.8, 0.02, 2.3  # the bulk varies this much more than expected
-_CHANCE, _CHANCE_CALLS, _CHANCE_LOSS = 0.04, 0.005, 10.0  # or factors explain it, but rarely line up so well
+# Set on random splits of real samples, of which about 2% pass, and on real contrasts with broad effects.
+_LEAST_INFLATION, _LEAST_CALLS = 1.8, 0.005
 _UNMISTAKABLE = 12.0  # unexplained variance beyond any seen by chance
-# Where some genes stand clear of the bulk, they are most likely the effect, and the bulk is
-# chance. A real effect on it grows with the degrees of freedom, by at least this much each, and chance does not.
-_NONE_CLEAR, _GROWTH, _MOST_NEEDED = 0.95, 0.4, 4.5
+# Less is enough if the factors cut the calls this many times. A real effect on the bulk grows with the degrees of
+# freedom and chance does not, so the variance needed grows too.
+_LOSS, _NEEDED_PER_DF, _MOST_NEEDED = 2.3, 0.6, 4.5
+# Where some genes stand clear of the bulk, they are most likely the effect, and the bulk is chance. Where none do, less
+# is needed, or even none if the factors rarely line up so well and take nearly every call.
+_NONE_CLEAR, _RARELY, _GREAT_LOSS = 0.95, 0.04, 10.0
 
 
 @dataclass(frozen=True)
 class Reach:
     inflation: float  # the median gene's F without factors, over its median under the null
     calls: float  # the share of genes that a plain moderated test calls
-    sweeping: bool
+    sweeping: bool = False
+    # Measured only where the bulk is inflated:
+    unexplained: float = 1.0  # its variance along the contrast, less the factors' part, over that of the residuals
+    chance: float = 1.0  # that a random direction varies as much as the contrast does
 
 
 def measure_reach(
@@ -44,8 +48,8 @@ def measure_reach(
     value = look.value - centre * mode(look.value, look.variance)[:, None]
     f = (value**2).mean(axis=0) / look.variance
     inflation, calls = max(np.median(f) / fdtri(r, df + PRIOR_DF, 0.5), 1e-3), _share_called(f, r, df)
-    if factored is None or calls < _CHANCE_CALLS or inflation < _UNEXPLAINED:
-        return Reach(inflation, calls, False)
+    if factored is None or calls < _LEAST_CALLS or inflation < _LEAST_INFLATION:
+        return Reach(inflation, calls)
 
     look = _look(logs, others, tested, factored, df)
     mixture = fit_mixture(look, df, centre=centre, confounded=True)
@@ -57,15 +61,14 @@ def measure_reach(
     error = look.value - mixture.shift[:, None] - mixture.shares.T @ look.loadings
     variance = look.variance * (1 + mixture.confounding) + shares @ look.loading_variance
     kept = _share_called((error**2).mean(axis=0) / variance, r, df)
-    lost = calls > max(_UNEXPLAINED_CALLS, _UNEXPLAINED_LOSS * kept)
     only_bulk = mixture.null_share > _NONE_CLEAR
-    needed = _UNEXPLAINED if only_bulk else np.clip(1 + _GROWTH * df, _UNEXPLAINED, _MOST_NEEDED)
+    needed = min(_NEEDED_PER_DF * df, _LEAST_INFLATION if only_bulk else _MOST_NEEDED)
     sweeping = (
         unexplained > _UNMISTAKABLE
-        or (unexplained > needed and lost)
-        or (only_bulk and chance < _CHANCE and calls > _CHANCE_LOSS * kept)
+        or (unexplained > needed and calls > _LOSS * kept)
+        or (only_bulk and chance < _RARELY and calls > _GREAT_LOSS * kept)
     )
-    return Reach(inflation, calls, bool(sweeping))
+    return Reach(inflation, calls, bool(sweeping), unexplained, chance)
 
 
 def _look(logs: np.ndarray, others: np.ndarray, tested: np.ndarray, covariance: SampleCovariance, df: int) -> FirstLook:

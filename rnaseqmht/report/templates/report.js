@@ -39,7 +39,7 @@ const small = orBlank((x) => (x < 1e-30 ? "<1e-30" : x < 0.001 ? x.toExponential
 function plot(id, figure, describe = { genes: (row) => symbol[row], samples: (row) => samples[row] }) {
   for (const trace of figure.data) trace.text = trace.customdata?.map((row) => plain(describe[trace.meta](row)));
   const layout = {
-    height: 400, margin: { l: 55, r: 15, t: 35, b: 45 }, hovermode: "closest",
+    height: 400, margin: { l: 55, r: 30, t: 35, b: 45 }, hovermode: "closest", modebar: { orientation: "v" },
     font: { family: "system-ui, sans-serif", size: 12, color: "#22262b" }, ...figure.layout,
   };
   const config = { responsive: true, displaylogo: false, modeBarButtons: [["toImage", "resetScale2d"]],
