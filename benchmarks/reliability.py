@@ -50,7 +50,6 @@ def tested_genes(simulate: Callable, experiments: int) -> pd.DataFrame:
     truth = genes["true_log2_fc"]
     return genes.assign(
         changed=truth != 0,
-        right=truth * genes["log2_fc"] > 0,
         covered=truth.between(genes["log2_fc_low"], genes["log2_fc_high"]),
     )
 
@@ -69,15 +68,13 @@ def main() -> None:
         ("negative binomial", negative_binomial, "#D55E00"),
     ]:
         genes = tested_genes(simulate, options.experiments)
-        bins = genes.groupby(pd.cut(genes["probability"], EDGES), observed=True)[
-            ["probability", "right", "changed"]
-        ].mean()
-        axes.plot(bins["probability"], bins["right"], "o-", color=colour, markersize=4, label=name)
+        bins = genes.groupby(pd.cut(genes["probability"], EDGES), observed=True)[["probability", "changed"]].mean()
+        axes.plot(bins["probability"], bins["changed"], "o-", color=colour, markersize=4, label=name)
         called = genes[genes["significant"]]
         with_effects = genes.loc[genes["changed"], "experiment"].unique()
         false = (1 - called.groupby("experiment")["changed"].mean()).reindex(with_effects, fill_value=0)
-        gap = bins[["right", "changed"]].sub(bins["probability"], axis=0)[bins["probability"] > 0.48].abs().max()
-        print(name, bins.round(3).to_string(), f"largest gap from 0.5 up: {gap.round(3).to_dict()}", sep="\n")
+        gap = (bins["changed"] - bins["probability"])[bins["probability"] > 0.48].abs().max()
+        print(name, bins.round(3).to_string(), f"largest gap from 0.5 up: {gap:.3f}", sep="\n")
         print(f"false discovery rate, in experiments with effects: {false.mean():.3f}")
         for which, rows in {
             "genes with an effect": genes[genes["changed"]],
@@ -85,7 +82,7 @@ def main() -> None:
             "all": genes,
         }.items():
             print(f"interval coverage, {which}: {rows['covered'].mean():.3f}")
-    axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="probability given", ylabel="share with a true effect in that direction")
+    axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="probability given", ylabel="share with a true effect")
     axes.legend(frameon=False)
     if options.figure:
         figure.savefig(options.figure, dpi=130)

@@ -160,6 +160,10 @@ def test_many_genes_moving_one_way(share):
     assert_recovers(rank(experiment(1000, share=share, up=1)).table)
 
 
+def test_the_unchanged_genes_are_the_centre_when_rising_and_falling_ones_each_outnumber_them():
+    assert_recovers(rank(experiment(1000, share=0.76)).table)
+
+
 @pytest.mark.parametrize("share", [0.2, 0.4])
 def test_unchanged_genes_keep_a_mean_score_of_zero(share):
     table = rank(experiment(1000, share=share, up=1)).table
