@@ -18,7 +18,7 @@ from rnaseqmht.evidence.variance_prior import LearntPrior
 from rnaseqmht.parallel import Workers
 
 _LOW_COUNT = 40  # a harmonic mean count above which the likelihood of the effect is as good as normal
-
+_NEAR = 2.0  # a log likelihood ratio below which the null can be read off the alternative's fit
 _LITTLE = 0.03  # the share of the posterior at which a region is half judged from its edge
 
 
@@ -81,24 +81,24 @@ def weigh_evidence(
     """The evidence of `genes`. `placement` covers the whole genome."""
     work = comparison.laplace.work * 3 * comparison.variance_prior.n_nodes()
     task = partial(_weigh_block, comparison)
-    return Evidence.join(genome.map(task, genes, placement[genes], workers=workers, work=work, label="Testing genes"))
+    return genome.map(task, genes, placement[genes], workers=workers, work=work, label="Testing genes")
 
 
 def _weigh_block(comparison: Comparison, genes: Genes, placement: Placement) -> Evidence:
     model, laplace, prior = comparison.model, comparison.laplace, comparison.variance_prior
-    theta, log_weights = prior.nodes(genes, prior.place(laplace, genes, placement))
-    null = normalised(laplace(genes, theta, corrected=comparison.n_corrected).log_likelihood + log_weights)[0]
-
     theta, log_weights = prior.nodes(genes, placement)
     effect, (at_centre, variance) = comparison.effect_prior, by_component(comparison, genes, placement)
     fit = laplace(genes, theta, variance, corrected=comparison.n_corrected)
     likelihood = EffectLikelihood.from_fit(model, fit, theta, log_weights, variance)
-    terms = np.array([likelihood.log_marginal(width) for width in effect.variances])
+    terms = np.array([likelihood.log_marginal(width) for width in (0, *effect.variances)])
     if at_centre is not None:
         # At low counts the likelihood is far from normal over the span of the widths, so each keeps its own height.
         known = np.isfinite(at_centre) & np.isfinite(terms[:, -1])
         terms += np.subtract(at_centre + log_weights[-1], terms[:, -1], np.zeros(known.shape), where=known)[:, None]
-    terms += np.log(effect.weights)[:, None, None]
+    null, best = normalised(terms[0])[0], normalised(likelihood.height)[0]
+    if len(far := np.flatnonzero(~(best - null < _NEAR) | (at_centre is None))):
+        null[far] = _fit_null(comparison, genes.take(far), placement[far])
+    terms = terms[1:] + np.log(effect.weights)[:, None, None]
     alternative, shares = normalised(terms.reshape(-1, len(genes)))
     shares = shares.reshape(terms.shape)
 
@@ -111,7 +111,7 @@ def _weigh_block(comparison: Comparison, genes: Genes, placement: Placement) -> 
     deviation = np.sqrt(np.einsum("gei,gij,gej->eg", to_effects, covariance, to_effects))
 
     estimate = likelihood.estimate()
-    pvalue, z = moderated_test(estimate, normalised(likelihood.height)[0] - null, comparison.threshold)
+    pvalue, z = moderated_test(estimate, best - null, comparison.threshold)
     if comparison.threshold:
         within, below, above = _by_region(comparison, genes, placement, likelihood, terms)
         null, alternative = comparison.across_threshold(null, within, np.logaddexp(below, above))
@@ -128,11 +128,18 @@ def _weigh_block(comparison: Comparison, genes: Genes, placement: Placement) -> 
     )
 
 
+def _fit_null(comparison: Comparison, genes: Genes, start: Placement) -> np.ndarray:
+    """The null's log marginal likelihood, at nodes of its own."""
+    laplace, prior = comparison.laplace, comparison.variance_prior
+    theta, log_weights = prior.nodes(genes, prior.place(laplace, genes, start))
+    return normalised(laplace(genes, theta, corrected=comparison.n_corrected).log_likelihood + log_weights)[0]
+
+
 def by_component(
     comparison: Comparison, genes: Genes, placement: Placement
 ) -> tuple[np.ndarray | None, np.ndarray | float]:
-    """The log likelihood at the centre of theta under each component of the effect prior, if it has several, and the
-    variance of the one normal that acts on each gene as the whole prior does.
+    """The log likelihood at the centre of theta under no effect and each component of the effect prior, if it has
+    several, and the variance of the one normal that acts on each gene as the whole prior does.
 
     Fitting under that normal expands the likelihood where the posterior lies, which matters at low counts. Other
     genes get NaN and the prior's own variance.
@@ -140,14 +147,14 @@ def by_component(
     widths, weights = comparison.effect_prior.variances, comparison.effect_prior.weights
     if len(widths) == 1:
         return None, widths[0]
-    at_centre, variance = np.full((len(widths), len(genes)), np.nan), np.full(len(genes), weights @ widths)
+    at_centre, variance = np.full((1 + len(widths), len(genes)), np.nan), np.full(len(genes), weights @ widths)
     low = np.flatnonzero((1 / (1 + genes.counts)).mean(axis=0) > 1 / _LOW_COUNT)
     if len(low):
-        theta = np.repeat(placement.centre[:, None, low], len(widths), axis=1)
+        theta = np.repeat(placement.centre[:, None, low], len(at_centre), axis=1)
         # The widest comes first, since the kernel's first guess is best for it.
-        fit = comparison.laplace(genes, theta, widths[::-1, None], low, corrected=len(widths))
+        fit = comparison.laplace(genes, theta, np.r_[widths[::-1], 0][:, None], low, corrected=len(at_centre))
         at_centre[:, low] = fit.log_likelihood[::-1]
-        variance[low] = 1 / ((1 / widths) @ normalised(at_centre[:, low] + np.log(weights)[:, None])[1])
+        variance[low] = 1 / ((1 / widths) @ normalised(at_centre[1:, low] + np.log(weights)[:, None])[1])
     return at_centre, variance
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -30,6 +30,9 @@ class ByGene:
     @classmethod
     def join(cls, blocks: list[Self]) -> Self:
         return cls(**{f.name: np.concatenate([getattr(b, f.name) for b in blocks], axis=-1) for f in fields(cls)})
+
+
+Result = TypeVar("Result", bound=ByGene | np.ndarray)
 
 
 @dataclass(frozen=True)
@@ -65,20 +68,26 @@ class Genome:
 
     def map(
         self,
-        function: Callable,
+        function: Callable[..., Result],
         genes: np.ndarray,
         *by_gene: ByGene,
         workers: Workers,
         work: float,
         label: str | None = None,
-    ) -> list:
-        """``function(block of genes, *their part of by_gene)`` over `genes`. `work` is the cost of one gene.
+        consecutive: bool = False,
+    ) -> Result:
+        """``function(block of genes, *their part of by_gene)`` over `genes`, joined. `work` is the cost of one gene.
 
-        The blocks do not depend on the workers, so neither do the results.
+        The blocks do not depend on the workers, so neither do the results. Genes with few reads cost the most, so runs
+        of 16 are dealt out to the blocks in turn, unless the function needs `consecutive` genes.
         """
         n_blocks = -(-len(genes) // int(np.clip(_BLOCK_WORK / work, 16, 4096)))
         n_blocks += n_blocks % 2 * (len(genes) > 512)
-        size = 16 * -(-len(genes) // (16 * n_blocks))
-        blocks = [slice(first, first + size) for first in range(0, len(genes), size)]
+        position = np.arange(len(genes))
+        block_of = position * n_blocks // len(genes) if consecutive else position // 16 % n_blocks
+        order = np.argsort(block_of, kind="stable")
+        blocks = np.split(order, np.cumsum(np.bincount(block_of))[:-1])
         tasks = ((self.take(genes[block]), *(record[block] for record in by_gene)) for block in blocks)
-        return workers.map(function, tasks, len(blocks), label)
+        results = workers.map(function, tasks, len(blocks), label)
+        joined = results[0].join(results) if isinstance(results[0], ByGene) else np.concatenate(results)
+        return joined[np.argsort(order, kind="stable")]

@@ -26,8 +26,8 @@ class Genes:
     def __len__(self) -> int:
         return self.counts.shape[1]
 
-    def one(self, gene: int) -> "Genes":
-        return Genes(self.counts.take([gene], axis=1), self.offsets.take([gene], axis=1), self.abundance[[gene]])
+    def take(self, genes: np.ndarray | list[int]) -> "Genes":
+        return Genes(self.counts.take(genes, axis=1), self.offsets.take(genes, axis=1), self.abundance[genes])
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import numpy as np
 from rnaseqmht.evidence.genome import ByGene
 
 _MAX_SEARCH_STEPS = 20
+_FAR = 6.0  # deviations from the mode
 _FLATTEST = 0.25  # so that a placement widens about twofold at most in one step
 _LONGEST_STEP = 1.5  # in theta. Above the mode a log variance's likelihood is nearly straight, and Newton overshoots
 
@@ -63,8 +64,10 @@ def locate(log_posterior: Callable[[np.ndarray, np.ndarray], np.ndarray], start:
         # Where two variances trade off the surface is a curved ridge, and unbounded estimates of it run away.
         diagonal = np.maximum(2 * middle - up - down, _FLATTEST)
         curvature = eye[:, :, None] * diagonal
+        # Far from the mode the cross terms mislead, and can shear the stencil flat. Each axis then moves on its own.
+        trusted = ((up - down) ** 2 / (4 * diagonal)).sum(axis=0) < _FAR**2
         for (i, j), value in zip(pairs, corner, strict=True):
-            bound = 0.8 / (d - 1) * np.sqrt(diagonal[i] * diagonal[j])
+            bound = trusted * 0.8 / (d - 1) * np.sqrt(diagonal[i] * diagonal[j])
             curvature[i, j] = np.clip(up[i] + up[j] - value - middle[0], -bound, bound)
 
         change = _inverse_root(curvature)
@@ -74,7 +77,8 @@ def locate(log_posterior: Callable[[np.ndarray, np.ndarray], np.ndarray], start:
         # Shorter steps after each turn back end the cycles that a ridge can cause, yet let a far gene arrive.
         longest[moving[(step * last_step[:, moving]).sum(axis=0) < 0]] *= 0.7
         last_step[:, moving] = step
-        placement.centre[:, moving] += step / np.maximum(1, np.abs(step).max(axis=0) / longest[moving])
+        length = np.where(trusted, np.abs(step).max(axis=0), np.abs(step))
+        placement.centre[:, moving] += step / np.maximum(1, length / longest[moving])
         placement.root[:, :, moving] = root / np.maximum(1, np.abs(root).max(axis=0) / 2)
         rescaled = np.abs(np.log(np.diagonal(change))).max(axis=1)
         moving = moving[((distance**2).sum(axis=0) > 1.2) | (rescaled > 0.6)]

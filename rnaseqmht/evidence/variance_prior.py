@@ -51,6 +51,7 @@ class LearntPrior:
     knots: np.ndarray  # abundances between which the curves are straight
     curves: np.ndarray  # (parameters, 3, knots): the mode, log left and log right
     lean: np.ndarray  # (parameters,)
+    typical_root: np.ndarray  # (parameters, parameters) of a gene's placement; where the search for one starts
 
     def basis(self, abundance: np.ndarray) -> np.ndarray:
         return np.array([np.interp(abundance, self.knots, unit) for unit in np.eye(len(self.knots))])
@@ -63,7 +64,7 @@ class LearntPrior:
 
     def first_placement(self, abundance: np.ndarray) -> Placement:
         mode = self.curves[:, 0] @ self.basis(abundance)
-        return Placement(mode, 0.6 * np.eye(len(mode))[:, :, None] * np.ones(len(abundance)))
+        return Placement(mode, self.typical_root[:, :, None] * np.ones(len(abundance)))
 
     def place(self, laplace: Laplace, genes: Genes, start: Placement, effect_variance: float = 0.0) -> Placement:
         """Find each gene's posterior of theta."""
@@ -95,7 +96,7 @@ def learn_prior(laplace: Laplace, genome: Genome, typical: np.ndarray, workers: 
     start[: len(typical), 0] = np.log(typical)[:, None]
     start[:, 1], start[:, 2] = np.log(6.0), np.log(2.5)
     lean = 0.5 * (np.arange(d) < len(typical)) * (np.arange(d) > 0)
-    prior = LearntPrior(np.quantile(genome.abundance, _KNOTS) + 1e-6 * np.arange(n_knots), start, lean)
+    prior = LearntPrior(np.quantile(genome.abundance, _KNOTS) + 1e-6 * np.arange(n_knots), start, lean, 0.6 * np.eye(d))
 
     # With few genes the curves stay level, and near their start.
     steps = np.diff(np.eye(n_knots), axis=0)
@@ -110,8 +111,8 @@ def learn_prior(laplace: Laplace, genome: Genome, typical: np.ndarray, workers: 
     # Values that the data hardly fix are moved gently, and more gently still each time a step turns back.
     damping, step = len(genes) * np.where(tails, 1e-3, 3e-4), np.zeros_like(values)
     for _ in range(_MAX_ROUNDS):
-        blocks = genome.map(partial(_scores, laplace, prior), genes, placement, workers=workers, work=work)
-        placement, scores = Placement.join([block[0] for block in blocks]), np.hstack([block[1] for block in blocks])
+        scored = genome.map(partial(_scores, laplace, prior), genes, placement, workers=workers, work=work)
+        placement, scores = Placement(scored.centre, scored.root), scored.scores
         gradient = scores.sum(axis=1) - penalty @ (values - origin)
         gradient[tails & np.where(gradient > 0, values >= _TAIL_RANGE[1], values <= _TAIL_RANGE[0])] = 0
         scores -= scores.mean(axis=1, keepdims=True)
@@ -124,11 +125,15 @@ def learn_prior(laplace: Laplace, genome: Genome, typical: np.ndarray, workers: 
         prior = replace(prior, curves=table[:, :-1].reshape(start.shape), lean=table[:, -1])
         if gradient @ step < 1 + 0.015 * len(genes):
             break
-    return prior
+    return replace(prior, typical_root=np.median(placement.root, axis=2))
 
 
-def _scores(laplace: Laplace, prior: LearntPrior, genes: Genes, start: Placement) -> tuple[Placement, np.ndarray]:
-    """The new placement, and the derivative of each gene's log marginal likelihood by the prior's values."""
+@dataclass(frozen=True)
+class _Scored(Placement):
+    scores: np.ndarray  # (values, genes) the derivative of each gene's log marginal likelihood by the prior's values
+
+
+def _scores(laplace: Laplace, prior: LearntPrior, genes: Genes, start: Placement) -> _Scored:
     placement = prior.place(laplace, genes, start)
     theta, log_weights = prior.nodes(genes, placement)
     shares = normalised(laplace(genes, theta).log_likelihood + log_weights)[1]
@@ -147,4 +152,4 @@ def _scores(laplace: Laplace, prior: LearntPrior, genes: Genes, start: Placement
     by_lean[0] = 0
     by_curves = np.stack([by_mode, by_left, by_right], axis=1)[:, :, None] * prior.basis(genes.abundance)
     scores = np.concatenate([by_curves.reshape(len(theta), -1, len(genes)), by_lean[:, None]], axis=1)
-    return placement, scores.reshape(-1, len(genes))
+    return _Scored(placement.centre, placement.root, scores.reshape(-1, len(genes)))

@@ -65,7 +65,7 @@ def bayes_factors(fit: Fit, question: Question, genes: Collection[str] | None) -
         genome = prepared.genome
         evidence = weigh_evidence(prepared.comparison, genome, prepared.placement, chosen, fit.workers)
     constant = genome.map(saturated, chosen, workers=fit.workers, work=250.0 * len(fit.samples))
-    null = evidence.log_null + np.concatenate(constant)
+    null = evidence.log_null + constant
     columns = np.c_[null, null + evidence.log_bf, evidence.log_bf]
     return pd.DataFrame(columns, fit.var.index[genome.column[chosen]], names).reindex(index)
 

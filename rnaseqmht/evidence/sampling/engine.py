@@ -43,8 +43,7 @@ def sample_evidence(
     # Sampling makes many short calls from Python, so threads take turns. Processes cost seconds to start.
     if (n_processes := min(workers.n_jobs, int(len(genes) * work / _WORK_PER_PROCESS))) > 1:
         workers = replace(workers, n_jobs=n_processes, processes=True)
-    blocks = genome.map(task, genes, placement[genes], workers=workers, work=work, label="Sampling genes")
-    return SampledEvidence.join(blocks)
+    return genome.map(task, genes, placement[genes], workers=workers, work=work, label="Sampling genes")
 
 
 def _sample_block(comparison: Comparison, seed: int, genes: Genes, placement: Placement) -> SampledEvidence:
@@ -55,7 +54,7 @@ def _sample_block(comparison: Comparison, seed: int, genes: Genes, placement: Pl
     targets += [Target(comparison, inner, alternative, True, bounds) for bounds in regions]
     rows = []
     for i in range(len(genes)):
-        gene = genes.one(i)
+        gene = genes.take([i])
         # A stream that depends on the gene's counts alone, and not on its place in any list.
         rng = np.random.default_rng([seed, zlib.crc32(gene.counts.tobytes())])
         with np.errstate(all="ignore"):

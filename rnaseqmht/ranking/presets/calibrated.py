@@ -75,8 +75,8 @@ class CalibratedPreset:
         genome = replace(genome, sample_offsets=genome.sample_offsets + plain.offsets)
         projection = (factored or plain).projection(design.matrix)
         find_wild = partial(_wild, projection, projection.quadratic(), design.residual_df)
-        wild = genome.map(find_wild, np.arange(len(genome)), workers=workers, work=250.0 * len(counts))
-        genome, logs = replace(genome, wild=np.concatenate(wild)), factors.log_counts(genes.counts, refined)
+        wild = genome.map(find_wild, np.arange(len(genome)), workers=workers, work=250.0 * len(counts), consecutive=True)
+        genome, logs = replace(genome, wild=wild), factors.log_counts(genes.counts, refined)
         return cls(design, genome, plain, factored, logs, offsets.estimated, bool(most_factors))
 
     def variances(self, with_factors: bool, workers: Workers) -> Variances:
@@ -85,7 +85,7 @@ class CalibratedPreset:
             covariance = self.factored if with_factors and self.factored else self.plain
             laplace = Laplace(_calibrated_model(design, covariance, design.matrix[:, 1:], covariance.factors))
             prior = learn_prior(laplace, genome, covariance.typical * covariance.scale, workers)
-            blocks = genome.map(
+            placement = genome.map(
                 partial(prior.place, laplace),
                 np.arange(len(genome)),
                 prior.first_placement(genome.abundance),
@@ -93,7 +93,7 @@ class CalibratedPreset:
                 work=laplace.work * 3 * prior.n_nodes(),
                 label="Fitting variances",
             )
-            self.fitted[with_factors] = Variances(laplace.model, prior, Placement.join(blocks))
+            self.fitted[with_factors] = Variances(laplace.model, prior, placement)
         return self.fitted[with_factors]
 
     def full_model(self, workers: Workers) -> tuple[Model, LearntPrior, Placement]:
@@ -116,7 +116,7 @@ class CalibratedPreset:
         along = covariance.scaling(tested).mean(axis=0)
         look = partial(_first_look, laplace, variances.prior, along, len(covariance.excess))
         work = laplace.work * 2 * variances.prior.n_nodes()
-        looks = FirstLook.join(genome.map(look, genes, variances.placement[genes], workers=workers, work=work))
+        looks = genome.map(look, genes, variances.placement[genes], workers=workers, work=work)
         mixture = fit_mixture(looks, design.residual_df, centre=self.centre, confounded=with_factors)
 
         hidden = covariance.factors + tested @ mixture.shares.T
