@@ -89,5 +89,5 @@ class Genome:
         blocks = np.split(order, np.cumsum(np.bincount(block_of))[:-1])
         tasks = ((self.take(genes[block]), *(record[block] for record in by_gene)) for block in blocks)
         results = workers.map(function, tasks, len(blocks), label)
-        joined = results[0].join(results) if isinstance(results[0], ByGene) else np.concatenate(results)
+        joined: Any = results[0].join(results) if isinstance(results[0], ByGene) else np.concatenate(results)
         return joined[np.argsort(order, kind="stable")]

@@ -14,6 +14,8 @@ from rnaseqmht.evidence.model import Genes, Model
 
 announce_compilation(newton.laplace)
 
+_ROUGH = 0.12  # in place of the kernel's tolerance
+
 
 @dataclass(frozen=True)
 class Conditional:
@@ -76,11 +78,13 @@ class Laplace:
         only: np.ndarray | None = None,
         *,
         corrected: int = 0,
+        rough: bool = False,
     ) -> Conditional:
         """Fit at `theta`, (parameters, nodes, genes). With `only`, the other arguments cover just those genes.
 
         The second-order correction for low counts costs about as much as a fit. `corrected` is the number of nodes
-        at which to compute it: none, all, or 1 for the last node's to serve for all.
+        at which to compute it: none, all, or 1 for the last node's to serve for all. A `rough` fit stops
+        a Newton step sooner, which will do for a search but biases an integral.
         """
         layout, tested = self._layout, self.model.n_tested
         only = np.arange(len(genes)) if only is None else only
@@ -88,7 +92,8 @@ class Laplace:
         n_nodes, _, n_lanes = parameters.shape
         results = np.empty((n_nodes, 2 + len(work.kept), n_lanes))
         coefficients, corrections = np.empty((len(layout.dense_prior), n_lanes)), np.empty((corrected, n_lanes))
-        newton.laplace(genes.counts, genes.offsets, only, parameters, layout, work, results, coefficients, corrections)
+        tolerance, outputs = _ROUGH if rough else newton.TOLERANCE, (results, coefficients, corrections)
+        newton.laplace(genes.counts, genes.offsets, only, parameters, layout, work, tolerance, *outputs)
         if corrected:
             results[:, 0] += corrections
         parameters, results, coefficients = (array[..., : len(only)] for array in (parameters, results, coefficients))
@@ -98,7 +103,7 @@ class Laplace:
         system[:, row, column] = system[:, column, row] = results[:, 2:]
         for i, prior in enumerate(layout.dense_prior[len(coefficients) - tested :]):
             system[:, i, i] -= 1 / (prior[0] + prior[1:] @ parameters)
-        converged = results[:, 1] < newton.TOLERANCE**2
+        converged = results[:, 1] < tolerance**2
         log_likelihood = np.where(converged, results[:, 0], -np.inf)
         if not converged.all():  # a failed fit may hold NaN, which must not reach what is learnt from all genes
             system = np.where(converged[:, None, None], system, 1e-9 * np.eye(tested + 1)[:, :, None])

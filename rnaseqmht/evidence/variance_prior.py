@@ -22,6 +22,9 @@ _KNOTS = np.array([0.01, 0.15, 0.4, 0.7, 0.99])  # quantiles of abundance
 _TAIL_RANGE = np.log([0.7, 20.0])
 _LEARNING_GENES = 2400
 _MAX_ROUNDS = 7
+# After a step that gains less than this a gene, a lone variance's five nodes still cover its posterior. With more
+# parameters there are three an axis, which do not.
+_STALE = 0.1
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,8 @@ class LearntPrior:
         priors = self.at(genes.abundance)
         return locate(
             lambda theta, only: (
-                laplace(genes, theta, effect_variance, only).log_likelihood + priors[only].log_density(theta)
+                laplace(genes, theta, effect_variance, only, rough=True).log_likelihood
+                + priors[only].log_density(theta)
             ),
             start,
         )
@@ -105,14 +109,17 @@ def learn_prior(laplace: Laplace, genome: Genome, typical: np.ndarray, workers: 
     origin = values = np.c_[start.reshape(d, -1), lean].ravel()
 
     genes = genome.spread(_LEARNING_GENES)
-    placement = prior.first_placement(genome.abundance[genes])
+    placement = prior.first_placement(abundance := genome.abundance[genes])
     work = laplace.work * 3 * prior.n_nodes()
     tails = np.tile(np.r_[np.repeat([False, True, True], n_knots), False], d)
     # Values that the data hardly fix are moved gently, and more gently still each time a step turns back.
     damping, step = len(genes) * np.where(tails, 1e-3, 3e-4), np.zeros_like(values)
+    gain = np.inf
     for _ in range(_MAX_ROUNDS):
-        scored = genome.map(partial(_scores, laplace, prior), genes, placement, workers=workers, work=work)
-        placement, scores = Placement(scored.centre, scored.root), scored.scores
+        if d > 1 or gain > _STALE * len(genes):
+            fitted = genome.map(partial(_fit, laplace, prior), genes, placement, workers=workers, work=work)
+            placement = Placement(fitted.centre, fitted.root)
+        scores = _scores(prior, abundance, fitted)
         gradient = scores.sum(axis=1) - penalty @ (values - origin)
         gradient[tails & np.where(gradient > 0, values >= _TAIL_RANGE[1], values <= _TAIL_RANGE[0])] = 0
         scores -= scores.mean(axis=1, keepdims=True)
@@ -123,21 +130,25 @@ def learn_prior(laplace: Laplace, genome: Genome, typical: np.ndarray, workers: 
         values[tails] = values[tails].clip(*_TAIL_RANGE)
         table = values.reshape(d, -1)
         prior = replace(prior, curves=table[:, :-1].reshape(start.shape), lean=table[:, -1])
-        if gradient @ step < 1 + 0.015 * len(genes):
+        if (gain := gradient @ step) < 1 + 0.015 * len(genes):
             break
     return replace(prior, typical_root=np.median(placement.root, axis=2))
 
 
 @dataclass(frozen=True)
-class _Scored(Placement):
-    scores: np.ndarray  # (values, genes) the derivative of each gene's log marginal likelihood by the prior's values
+class _Fitted(Placement):
+    log_likelihood: np.ndarray  # (nodes, genes)
 
 
-def _scores(laplace: Laplace, prior: LearntPrior, genes: Genes, start: Placement) -> _Scored:
+def _fit(laplace: Laplace, prior: LearntPrior, genes: Genes, start: Placement) -> _Fitted:
     placement = prior.place(laplace, genes, start)
-    theta, log_weights = prior.nodes(genes, placement)
-    shares = normalised(laplace(genes, theta).log_likelihood + log_weights)[1]
-    priors = prior.at(genes.abundance)
+    return _Fitted(placement.centre, placement.root, laplace(genes, placement.nodes()[0]).log_likelihood)
+
+
+def _scores(prior: LearntPrior, abundance: np.ndarray, fitted: _Fitted) -> np.ndarray:
+    """(values, genes): the derivative of each gene's log marginal likelihood by the prior's values."""
+    (theta, log_weights), priors = fitted.nodes(), prior.at(abundance)
+    shares = normalised(fitted.log_likelihood + log_weights + priors.log_density(theta))[1]
     left, right, logit = priors.left, priors.right, priors.logit(theta)
     odds = np.exp(logit)
     slope = shares * (left[:, None] - (left + right)[:, None] * odds / (1 + odds))
@@ -150,6 +161,6 @@ def _scores(laplace: Laplace, prior: LearntPrior, genes: Genes, start: Placement
     by_right = right * (both - digamma(right)) - by_logit
     by_lean = -(slope * (theta[0] - priors.mode[0])).sum(axis=1)
     by_lean[0] = 0
-    by_curves = np.stack([by_mode, by_left, by_right], axis=1)[:, :, None] * prior.basis(genes.abundance)
-    scores = np.concatenate([by_curves.reshape(len(theta), -1, len(genes)), by_lean[:, None]], axis=1)
-    return _Scored(placement.centre, placement.root, scores.reshape(-1, len(genes)))
+    by_curves = np.stack([by_mode, by_left, by_right], axis=1)[:, :, None] * prior.basis(abundance)
+    scores = np.concatenate([by_curves.reshape(len(theta), -1, len(abundance)), by_lean[:, None]], axis=1)
+    return scores.reshape(-1, len(abundance))

@@ -9,7 +9,7 @@ from rnaseqmht.evidence.bayes_factors import Evidence
 from rnaseqmht.io.annotation import symbols
 from rnaseqmht.multitest.classify import Calls
 
-Z_95 = 1.96
+Z_95 = 1.959964
 _SURE = 0.9
 
 

@@ -10,6 +10,7 @@ from scipy.special import gammaln, logsumexp
 from scipy.stats import norm
 
 import rnaseqmht as mht
+from rnaseqmht.evidence import bayes_factors
 from rnaseqmht.evidence.sampling import density, engine, graph
 from rnaseqmht.ranking.gene_model import gene_model
 
@@ -76,6 +77,26 @@ def test_both_engines_match_a_dense_grid(counts, min_log2_fc):
     for name, tolerance in ("pymc", 0.04), ("laplace", 0.15 if min_log2_fc else 0.02):
         found = fit.bayes_factors(TREATED, engine=name, min_log2_fc=min_log2_fc)
         np.testing.assert_allclose(found.iloc[0, :2].astype(float), exact, rtol=0, atol=tolerance)
+
+
+def test_genes_that_vary_far_more_between_subjects_than_the_rest_are_integrated_at_their_own_mode():
+    rng, subject = np.random.default_rng(0), np.arange(36) // 3
+    between = rng.normal(size=(12, 800))[subject] * np.where(np.arange(800) < 30, 1.2, 0.07)
+    counts = rng.poisson(np.exp(rng.normal(5, 0.5, 800) + between + rng.normal(0, 0.07, (36, 800))))
+    samples = pd.DataFrame({"treated": np.tile(["no", "yes", "yes"], 12), "subject": subject}).rename(index=str)
+    fit = mht.fit(anndata.AnnData(counts, samples), "~ treated + (1|subject)", hidden_factors=0)
+    genes = [str(gene) for gene in range(30)]
+    laplace, sampled = (fit.bayes_factors(TREATED, engine=name, genes=genes) for name in ("laplace", "pymc"))
+    np.testing.assert_allclose(laplace[VALUES], sampled[VALUES], rtol=0, atol=0.2)
+
+
+@pytest.mark.parametrize("design", ["~ condition", "~ condition + (1|patient)"])
+def test_a_null_read_off_the_alternative_equals_one_fitted_apart(design, monkeypatch):
+    fit = mht.fit(mht.datasets.example(), design)
+    read_off = fit.bayes_factors(CONDITION)["log_bf"].dropna()
+    monkeypatch.setattr(bayes_factors, "_NEAR", -np.inf)
+    error = (fit.bayes_factors(CONDITION)["log_bf"].dropna() - read_off).abs()
+    assert 0 < error.quantile(0.99) < 0.05 and error.max() < 0.15
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import numpy as np
 from rnaseqmht.evidence.kernels.algebra import predictor, substitute
 from rnaseqmht.evidence.kernels.lanes import WIDTH, exp, full, get, if_less, item, jit, log, put, sqrt
 from rnaseqmht.evidence.kernels.layout import Layout, Work
-from rnaseqmht.evidence.kernels.newton import find_mode, first_guess
+from rnaseqmht.evidence.kernels.newton import TOLERANCE, find_mode, first_guess
 
 
 @jit
@@ -33,7 +33,7 @@ def transport(
         for i in range(len(parameters)):
             put(work.parameter, i, get(parameters, i * n_groups + group))
         first_guess(work)
-        find_mode(layout, work)
+        find_mode(layout, work, TOLERANCE)
 
         total = full(0.0)
         for i in range(len(x)):

@@ -82,7 +82,7 @@ def _prior_precision(layout: Layout, parameter: np.ndarray, prior: np.ndarray) -
 
 
 @inline
-def find_mode(layout: Layout, work: Work) -> tuple[Lanes, Lanes]:
+def find_mode(layout: Layout, work: Work, tolerance: float) -> tuple[Lanes, Lanes]:
     """Newton's method from `work.proposal`. Returns the log likelihood and the square of the largest last step."""
     y, offset, eta, mu, w, wz = work.y, work.offset, work.eta, work.mu, work.w, work.wz
     log_det_prior = _prior_precision(layout, work.parameter, work.prior)
@@ -92,7 +92,7 @@ def find_mode(layout: Layout, work: Work) -> tuple[Lanes, Lanes]:
         log_det, product = full(0.0), full(1.0)
         for j in range(len(y)):
             # A converged gene repeats its last step, so its result does not depend on its neighbours.
-            here = if_less(largest, TOLERANCE**2, get(eta, j), get(work.proposal, j))
+            here = if_less(largest, tolerance * tolerance, get(eta, j), get(work.proposal, j))
             mean = exp(here)
             spread = 1.0 + noise_variance * item(layout.noise, j) * mean
             shrink = 1.0 / spread
@@ -126,7 +126,7 @@ def find_mode(layout: Layout, work: Work) -> tuple[Lanes, Lanes]:
             )
             largest = if_less(step * step, largest, largest, step * step)
             put(work.proposal, j, here + if_less(step, 2.0, step, 2.0))  # from below, Newton overshoots
-        if all_less(largest, TOLERANCE**2):
+        if all_less(largest, tolerance * tolerance):
             break
     return value + 0.5 * (log_det_prior - log_det), largest
 
@@ -150,6 +150,7 @@ def laplace(
     parameters: np.ndarray,  # (nodes, parameters, genes padded to whole lanes)
     layout: Layout,
     work: Work,
+    tolerance: float,
     results: np.ndarray,  # (nodes, 2 + kept entries, padded genes): log likelihood, last step, Schur complement
     coefficients: np.ndarray,  # (columns, padded genes) at the last node
     corrections: np.ndarray,  # (any number of the last nodes, padded genes) to the log likelihood
@@ -165,7 +166,7 @@ def laplace(
                 _follow_noise(layout, work, get(parameters, node * n_parameters * n_groups + group))
             for i in range(n_parameters):
                 put(work.parameter, i, get(parameters, (node * n_parameters + i) * n_groups + group))
-            value, largest = find_mode(layout, work)
+            value, largest = find_mode(layout, work, tolerance)
             at = node * n_results * n_groups + group
             put(results, at, value)
             put(results, at + n_groups, largest)

@@ -75,7 +75,9 @@ class CalibratedPreset:
         genome = replace(genome, sample_offsets=genome.sample_offsets + plain.offsets)
         projection = (factored or plain).projection(design.matrix)
         find_wild = partial(_wild, projection, projection.quadratic(), design.residual_df)
-        wild = genome.map(find_wild, np.arange(len(genome)), workers=workers, work=250.0 * len(counts), consecutive=True)
+        wild = genome.map(
+            find_wild, np.arange(len(genome)), workers=workers, work=250.0 * len(counts), consecutive=True
+        )
         genome, logs = replace(genome, wild=wild), factors.log_counts(genes.counts, refined)
         return cls(design, genome, plain, factored, logs, offsets.estimated, bool(most_factors))
 
