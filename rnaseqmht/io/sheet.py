@@ -29,14 +29,18 @@ class Sheet:
         if twice := list(columns[columns.duplicated() & (columns != "")]):
             raise InputError(f"The sample sheet has more than one column named {listing(twice)}. Rename one.")
         self.table = self.table.loc[:, ~columns.duplicated()]
-        if any(map(names_samples, columns)):  # an unnamed column is then the row numbers that R and pandas write
-            self.table = self.table.drop(columns="", errors="ignore")
         self.keys = {
             column: self.table[column].astype(str).tolist()
             for column in sorted(self.table, key=lambda column: not names_samples(column))
         }
+        if self._label() is not None and all(map(str.isdigit, self.keys.get("", []))):
+            self.keys.pop("", None)  # the row numbers that R and pandas write
         if self.table.empty:
             raise InputError("The sample sheet is empty.")
+
+    def _label(self) -> str | None:
+        """The column that names the samples, by its heading and by having a different value for each."""
+        return next((column for column, ids in self.keys.items() if names_samples(column) and _all_differ(ids)), None)
 
     def match(self, names: Sequence[str]) -> tuple[str, dict[int, int]]:
         """The column that holds the most of `names`, and for each name that it holds, the row.
@@ -73,7 +77,7 @@ class Sheet:
         if inexact := [f"{name!r} is {key!r}" for name, key in pairs if name != key]:
             notes.append(f"{len(inexact)} samples are spelt differently in the sample sheet; for example {inexact[0]}.")
         # Where the sheet has both, samples go by their names rather than by their files.
-        label = next((c for c, ids in self.keys.items() if names_samples(c) and _all_differ(ids)), column)
+        label = self._label() or column
         if label != column:
             notes.append(f"Samples were found in the column {column!r} of the sample sheet, and named by {label!r}.")
         labels = [sample_name(key) for key in self.keys[label]]

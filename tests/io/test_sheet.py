@@ -24,6 +24,19 @@ def test_samples_are_joined_by_name_from_any_column(read):
     assert adata.obs["dose"].to_dict() == {"ctl_1": 10, "ctl_2": 20, "trt_1": 30}
 
 
+@pytest.mark.parametrize("runs", [("R1", "R1", "R2"), ("SRR1", "SRR2", "SRR3")])
+def test_row_names_are_used_beside_a_column_that_only_sounds_like_the_samples(read, runs):
+    adata = read('"",run,dose\ntrt_1,{},30\nctl_1,{},10\nctl_2,{},20\n'.format(*runs))
+    assert adata.obs["dose"].tolist() == [10, 20, 30] and adata.X.ravel().tolist() == [1, 2, 3]
+
+
+def test_row_numbers_are_not_taken_for_samples_that_are_numbered(read):
+    adata = read('"",sample,dose\n1,s3,30\n2,s1,10\n3,s2,20\n', samples=("s1", "s2", "s3"))
+    assert adata.obs["dose"].tolist() == [10, 20, 30] and list(adata.obs) == ["dose"]
+    with pytest.raises(mht.InputError, match="have no counts"):
+        read('"",sample,dose\n1,s3,30\n2,s1,10\n3,s2,20\n', samples=("1", "2", "3"))
+
+
 def test_samples_that_the_sheet_lacks_are_left_out_and_named(read):
     adata = read("sample,x\ntrt_1,a\nctl_1,b\n")
     assert adata.to_df()["g"].to_dict() == {"ctl_1": 1, "trt_1": 3} and "'ctl_2'" in notes(adata)

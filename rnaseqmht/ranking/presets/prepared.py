@@ -18,7 +18,7 @@ from rnaseqmht.ranking.offsets import Offsets
 
 _DENSEST = 0.85  # the largest share of genes taken to have an effect: beyond it, tiny effects pass for certain ones
 _SWEPT = (
-    "This contrast moves the bulk of the genes, if mostly too little to call each. Hidden factors cannot be told from "
+    "This contrast moves the bulk of the genes, whether or not each can be called. Hidden factors cannot be told from "
     "so broad an effect, so none was removed. An unrecorded batch that matches the groups would look the same."
 )
 _DOUBTFUL = (
