@@ -99,7 +99,7 @@ def chart_figure(chart: Chart) -> dict[str, Any]:
     x, y = np.array([(label.x, label.y) for label in chart.labels]).reshape(-1, 2).T
     sizes = np.array([(len(label.text), 1) for label in chart.labels]).reshape(-1, 2) * CHARACTER
     offsets = place_labels(pixels(x, y), sizes, FRAME)
-    style = {"arrowhead": 0, "arrowwidth": 0.6, "standoff": 3, "borderpad": 0, "font": {"size": 11}, "bgcolor": "#fff9"}
+    style = {"arrowhead": 0, "arrowwidth": 0.6, "standoff": 3, "borderpad": 0, "font": {"size": 11}, "bgcolor": "#fffc"}
     # Plotly places annotations on a log axis by the logarithm, and counts their offsets downwards.
     annotations = [
         {"text": _text(label.text), "x": at_x, "y": at_y, "ax": right, "ay": -up, **style}
