@@ -68,6 +68,14 @@ def test_from_pvalues_it_calls_all_that_benjamini_hochberg_does_and_nothing_with
     assert not called[pvalues > 0.05].any()
 
 
+def test_from_pvalues_the_rate_holds_when_every_effect_is_weak_and_of_one_size():
+    rng, truth, false_shares = np.random.default_rng(0), np.arange(10_000) < 1000, []
+    for _ in range(150):
+        called = mht.classify(pvalues=2 * ndtr(-np.abs(rng.normal(2.0 * truth))))["significant"].to_numpy()
+        false_shares.append(np.mean(~truth[called]))
+    assert 0.04 < np.mean(false_shares) < 0.06
+
+
 def test_pvalues_passed_as_bayes_factors_are_refused():
     with pytest.raises(mht.InputError, match="pvalues="):
         mht.classify(z_tests(0, 100, 0.1)[1])

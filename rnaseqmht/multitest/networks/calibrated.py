@@ -19,7 +19,8 @@ _DILATIONS = (1, 2, 4, 8, 16)
 # chances of error, which decide the calls, by up to this share.
 _MARGIN = 0.16
 _MANY_DF, _STRICTER = 10, 20
-_LEAST_NULL_SHARE = 0.5  # that p-values alone are allowed to imply
+_NULL_SHARES = 0.5, 0.99  # the range that p-values alone may imply; at 1, the weakest tests would all tie at zero
+_LEEWAY = 0.92  # times Storey's estimate of that share
 
 
 class CalibratedNetwork(Network):
@@ -67,8 +68,10 @@ def _safeguarded(probability: np.ndarray, tests: Tests) -> np.ndarray:
         return probability
     error = _benjamini_hochberg_errors(tests.ascending_pvalues)
     if context is None:
-        # Other people's p-values are often a little too small, which looks like many weak effects.
-        return np.clip(probability, 1 - error, 1 - _LEAST_NULL_SHARE * error)
+        # The p-values above a half show how many tests may be null. Counting on many fewer is a bet on effects that
+        # cannot be seen; and other people's p-values are often a little too small, which looks like many weak effects.
+        null_share = np.clip(_LEEWAY * 2 * np.mean(tests.pvalues > 0.5), *_NULL_SHARES)
+        return np.clip(probability, 1 - error, 1 - null_share * error)
     if not context["with_factors"]:
         return np.maximum(probability, 1 - error)
     # A few overwhelming genes among nulls are often bimodal ones split by chance, but hardly so in many samples.
