@@ -20,7 +20,7 @@ from rnaseqmht.design.terms import Hypothesis
 from rnaseqmht.errors import InputError
 from rnaseqmht.ranking.rank_genes import rank_genes
 from rnaseqmht.ranking.result import Ranking
-from rnaseqmht.ranking.table import Z_95
+from rnaseqmht.ranking.table import Z_95, posterior_deviation
 
 _EFFECT_BINS: dict[str, float] = {"0 to 0.5": 0, "0.5 to 1": 0.5, "1 to 2": 1, "2 or more": 2}
 _COUNT_BINS: dict[str, float] = {"under 20": 0, "20 to 200": 20, "200 or more": 200}
@@ -142,7 +142,7 @@ def _draw_effects(ranking: Ranking, tested: pd.DataFrame, rng: np.random.Generat
 
     present = rng.random(len(tested)) < tested["probability"].fillna(tested["significant"].astype(float)).to_numpy()
     mean = column("log2_fc")
-    drawn = present * rng.normal(mean, np.minimum(column("log2_fc_high") - mean, mean - column("log2_fc_low")) / Z_95)
+    drawn = present * rng.normal(mean, posterior_deviation(mean, column("log2_fc_low"), column("log2_fc_high")))
     topped = drawn.copy()
     extra = np.flatnonzero(~present)[: max(0, int(np.ceil(_LEAST_SHARE * len(tested))) - present.sum())]
     topped[:, extra] = rng.normal(0, 1 + ranking.analysis.min_log2_fc, (len(drawn), len(extra)))

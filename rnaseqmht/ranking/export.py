@@ -12,7 +12,7 @@ import pandas as pd
 from rnaseqmht.errors import InputError, listing, unknown
 from rnaseqmht.files import atomic
 from rnaseqmht.ranking.summary import finding
-from rnaseqmht.ranking.table import Z_95
+from rnaseqmht.ranking.table import posterior_deviation
 
 if TYPE_CHECKING:
     from rnaseqmht.ranking.result import Ranking
@@ -37,12 +37,10 @@ def pertpy_table(ranking: Ranking) -> pd.DataFrame:
 
 def deseq2_table(ranking: Ranking) -> pd.DataFrame:
     table = ranking.table.loc[ranking.counts.columns.intersection(ranking.table.index, sort=False)]
-    # At most one side of an interval was stretched to reach zero.
-    half_width = np.minimum(table["log2_fc_high"] - table["log2_fc"], table["log2_fc"] - table["log2_fc_low"])
     columns = {
         "baseMean": table["mean_count"],
         "log2FoldChange": table["log2_fc"],
-        "lfcSE": half_width / Z_95,
+        "lfcSE": posterior_deviation(table["log2_fc"], table["log2_fc_low"], table["log2_fc_high"]),
         "stat": table["score"].where(table["log_bf"].notna()),
         "pvalue": table["pvalue"],
         "padj": table["qvalue"],

@@ -32,6 +32,11 @@ def effect_columns(evidence: Evidence, calls: Calls, against_zero: bool) -> dict
     }
 
 
+def posterior_deviation(mean: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """The deviation behind an interval of `effect_columns`, of which at most one side was stretched to reach zero."""
+    return np.minimum(high - mean, mean - low) / Z_95
+
+
 def effects_frame(columns: dict[str, np.ndarray], hypothesis: Hypothesis, genes: pd.Index) -> pd.DataFrame | None:
     if len(hypothesis.effect_names) == 1:
         return None

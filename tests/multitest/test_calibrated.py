@@ -42,7 +42,7 @@ def test_about_p_of_the_genes_given_probability_p_have_an_effect(rankings, low, 
 
 def test_the_false_discovery_rate_is_near_five_percent_and_intervals_cover(rankings):
     called = [table[table["significant"]] for table in rankings if table["significant"].any()]
-    assert len(called) >= len(rankings) - 2
+    assert len(called) >= len(rankings) - 1
     assert 0.025 < np.mean([(table["true_log2_fc"] == 0).mean() for table in called]) < 0.065
     covered = np.concatenate([t["true_log2_fc"].between(t["log2_fc_low"], t["log2_fc_high"]) for t in called])
     assert 0.92 < covered.mean() < 0.98
