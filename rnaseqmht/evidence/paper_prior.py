@@ -48,7 +48,7 @@ class PaperPrior:
     def first_placement(self, abundance: np.ndarray) -> Placement:
         return Placement(np.empty((0, len(abundance))), np.empty((0, 0, len(abundance))))
 
-    def place(self, laplace: Laplace, genes: Genes, start: Placement, effect_variance: float = 0.0) -> Placement:
+    def place(self, laplace: Laplace, genes: Genes, start: Placement) -> Placement:
         return start
 
     def nodes(self, genes: Genes, placement: Placement) -> tuple[np.ndarray, np.ndarray]:

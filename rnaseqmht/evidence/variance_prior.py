@@ -69,13 +69,12 @@ class LearntPrior:
         mode = self.curves[:, 0] @ self.basis(abundance)
         return Placement(mode, self.typical_root[:, :, None] * np.ones(len(abundance)))
 
-    def place(self, laplace: Laplace, genes: Genes, start: Placement, effect_variance: float = 0.0) -> Placement:
+    def place(self, laplace: Laplace, genes: Genes, start: Placement) -> Placement:
         """Find each gene's posterior of theta."""
         priors = self.at(genes.abundance)
         return locate(
             lambda theta, only: (
-                laplace(genes, theta, effect_variance, only, rough=True).log_likelihood
-                + priors[only].log_density(theta)
+                laplace(genes, theta, only=only, rough=True).log_likelihood + priors[only].log_density(theta)
             ),
             start,
         )
