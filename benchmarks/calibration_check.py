@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 import rnaseqmht as mht
-from rnaseqmht.calibration.check import power_cells
+from rnaseqmht.analysis.calibration import power_cells
 from rnaseqmht.simulate.counts import Biology, Effects, simulate_counts
 from rnaseqmht.simulate.designs import make_design
 

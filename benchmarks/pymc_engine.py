@@ -29,7 +29,7 @@ def cpu_seconds() -> float:
 
 def reference(data: Path, n_seeds: int = 20) -> None:
     """Both engines' errors on the exact table, and PyMC's stated error against its spread over seeds."""
-    table = pd.read_csv(Path(__file__).parents[1] / "tests/evidence/paper_log_bf.tsv", sep="\t", index_col="gene")
+    table = pd.read_csv(Path(__file__).parents[1] / "tests/model/paper_log_bf.tsv", sep="\t", index_col="gene")
     contrast, results = ("treated", "yes", "no"), []
     for (treated, term), rows in table.groupby(["treated", "random_term"]):
         samples = {"treated": np.where(np.array(treated.split(",")) == "1", "yes", "no"), "unit": [1, 1, 2, 2, 3, 3]}

@@ -1,9 +1,11 @@
 from . import datasets as datasets
 from . import metrics as metrics
 from . import pl as pl
-from .calibration.check import Calibration as Calibration
-from .calibration.check import check_calibration as check_calibration
-from .calibration.train import train_network as train_network
+from .analysis.calibration import Calibration as Calibration
+from .analysis.calibration import check_calibration as check_calibration
+from .analysis.fit import Fit as Fit
+from .analysis.fit import fit as fit
+from .analysis.rank_genes import rank_genes as rank_genes
 from .counts.pseudobulk import pseudobulk as pseudobulk
 from .errors import InputError as InputError
 from .io.annotation import annotate as annotate
@@ -15,9 +17,7 @@ from .multitest.normal import normal_tests as normal_tests
 from .multitest.relative import relative_evidence as relative_evidence
 from .multitest.sequence import lower_bound_bf as lower_bound_bf
 from .multitest.sequence import w_sequence as w_sequence
-from .ranking.fit import Fit as Fit
-from .ranking.fit import fit as fit
-from .ranking.rank_genes import rank_genes as rank_genes
-from .ranking.result import Ranking as Ranking
+from .results.ranking import Ranking as Ranking
+from .training.fine_tune import train_network as train_network
 
 __version__: str

@@ -13,7 +13,7 @@ from rnaseqmht.errors import InputError
 from rnaseqmht.plots import gene_charts, sample_charts
 from rnaseqmht.plots.draw import draw
 from rnaseqmht.plots.gene_charts import Genes
-from rnaseqmht.ranking.result import Ranking
+from rnaseqmht.results.ranking import Ranking
 
 __all__ = ["gene", "heatmap", "hidden_factors", "ma", "pca", "variance_trend", "volcano", "w_sequence"]
 _Plot = TypeVar("_Plot", bound=Callable[..., Axes])

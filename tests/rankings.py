@@ -6,7 +6,7 @@ import anndata
 import numpy as np
 import pandas as pd
 
-from rnaseqmht.ranking.result import Analysis, Ranking
+from rnaseqmht.results.ranking import Analysis, Ranking
 
 AWKWARD = [
     "<script>document.title='hacked'</script>",

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from anndata import AnnData
 
-    from rnaseqmht.ranking.result import Ranking
+    from rnaseqmht.results.ranking import Ranking
 
 RESULTS = ("results.tsv", "results.h5ad", "report.html")
 
@@ -56,7 +56,7 @@ def folder_names(levels: Iterable[str]) -> dict[str, str]:
 
 def write_results(folder: Path, ranking: Ranking, adata: AnnData, calibration: Any = None) -> None:
     """Write all of `RESULTS` or, if one fails, none. The ranking is added to `adata`."""
-    from rnaseqmht.ranking.storage import DEFAULT_KEY
+    from rnaseqmht.results.storage import DEFAULT_KEY
 
     folder.mkdir(parents=True, exist_ok=True)
     adata.uns.pop(DEFAULT_KEY, None)  # scanpy's results under this key remain in the input file

@@ -7,7 +7,7 @@ import pandas as pd
 
 from rnaseqmht.errors import InputError, unknown
 from rnaseqmht.plots.chart import BLUE, GREY, INK, PALETTE, VERMILION, Axis, Blank, Chart, Label, Series
-from rnaseqmht.ranking.result import Ranking
+from rnaseqmht.results.ranking import Ranking
 
 MEAN_COUNT = Axis("Mean count", "log")
 FEW_CALLS = 200  # so few are drawn larger

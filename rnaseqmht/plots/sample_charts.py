@@ -9,7 +9,7 @@ from natsort import natsorted
 from rnaseqmht.errors import InputError, unknown
 from rnaseqmht.plots.chart import DIVERGING, GREY, PALETTE, SEQUENTIAL, SHAPES, Axis, Blank, Chart, Grid, Label, Series
 from rnaseqmht.plots.gene_charts import Genes, find_genes
-from rnaseqmht.ranking.result import Ranking
+from rnaseqmht.results.ranking import Ranking
 
 PCA_GENES = 500
 MOST_LABELLED_SAMPLES = 16

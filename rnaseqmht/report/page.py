@@ -16,9 +16,9 @@ from rnaseqmht.errors import InputError, listing
 from rnaseqmht.files import atomic
 from rnaseqmht.plots import gene_charts, sample_charts
 from rnaseqmht.plots.chart import Chart, Drawing, Grid
-from rnaseqmht.ranking import summary
-from rnaseqmht.ranking.result import CalibrationResult, Ranking
 from rnaseqmht.report.figures import chart_figure, grid_figure
+from rnaseqmht.results import summary
+from rnaseqmht.results.ranking import CalibrationResult, Ranking
 
 # Counts take at most 2.7 bytes each, which with the chart library and 20,000 genes stays under 8 MB.
 MOST_COUNTS = 1_400_000

@@ -3,9 +3,9 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
+from rnaseqmht.analysis.rank_genes import rank_genes
 from rnaseqmht.datasets.published import arab, tuch
 from rnaseqmht.multitest.classify import classify
-from rnaseqmht.ranking.rank_genes import rank_genes
 from rnaseqmht.studies.figures import lines
 from rnaseqmht.studies.study import Run, Study, Tables, stack
 

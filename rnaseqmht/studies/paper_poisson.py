@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from scipy.interpolate import CubicSpline
 from scipy.stats import chi2, nbinom
 
-from rnaseqmht.ranking.fit import fit
+from rnaseqmht.analysis.fit import fit
 from rnaseqmht.simulate.poisson import two_patients
 from rnaseqmht.studies.compare import Problems, answers, average, by_problem
 from rnaseqmht.studies.figures import lines

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from scipy.special import ndtr
 
 import rnaseqmht as mht
-from rnaseqmht.calibration.weights import main, simulate_lessons
 from rnaseqmht.multitest.networks.base import pretrained
 from rnaseqmht.simulate.counts import Biology, Effects, simulate_counts
 from rnaseqmht.simulate.designs import make_design
+from rnaseqmht.training.network import main, simulate_lessons
 
 
 def z_tests(seed, m, share):

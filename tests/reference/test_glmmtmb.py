@@ -10,8 +10,8 @@ from scipy.optimize import minimize
 
 import rnaseqmht as mht
 from rnaseqmht.design.build import build_design
-from rnaseqmht.evidence.laplace import Laplace, saturated
-from rnaseqmht.evidence.model import Genes, Model
+from rnaseqmht.model.laplace import Laplace, saturated
+from rnaseqmht.model.model import Genes, Model
 
 SAMPLES = pd.read_csv(Path(__file__).with_name("glmmtmb_samples.tsv"), sep="\t").rename(index=str)
 FITS = pd.read_csv(Path(__file__).with_name("glmmtmb_fits.tsv"), sep="\t", index_col=0)

@@ -94,7 +94,7 @@ def _tensors(profiles: list[Profile]) -> list[torch.Tensor]:
 
 
 @dataclass(frozen=True)
-class Lessons:
+class TrainingSet:
     """Labelled problems, one a row."""
 
     channels: torch.Tensor
@@ -130,7 +130,7 @@ class Lessons:
         return nn.functional.binary_cross_entropy_with_logits(log_odds, self.non_null[rows], self.weight[rows])
 
 
-def teach(network: CalibratedNetwork, lessons: Lessons, *, steps: int, rate: float, seed: int) -> None:
+def train(network: CalibratedNetwork, lessons: TrainingSet, *, steps: int, rate: float, seed: int) -> None:
     """Train in place by AdamW, with a rate that rises to `rate` and then falls to nothing."""
     with seeded(seed):
         optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.1)

@@ -1,0 +1,1 @@
+"""The per-gene model, and the engines that give its marginal likelihoods."""

@@ -1,0 +1,105 @@
+"""Where each entry of a gene's Hessian is stored. The pattern is worked out once and serves all genes.
+
+Unknowns are ordered: random effects (the term with most levels first, which keeps the factor as sparse as the
+grouping, and the cost linear in subjects), then the dense columns. Column i of the lower triangle is stored from
+``start[i]``: its diagonal, the random effects linked to it, the dense columns, and last the right-hand side.
+"""
+
+from itertools import accumulate, combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from rnaseqmht.model.kernels import lanes
+from rnaseqmht.model.model import Model
+
+_PINNED = 1e-14  # the variance that holds a coefficient at zero
+
+
+class Layout(NamedTuple):
+    """A model as the kernels read it.
+
+    Their parameters are: the noise's variance, each term's variance, each term's rho, and the effect's variance.
+    """
+
+    start: np.ndarray  # (unknowns + 1,)
+    row: np.ndarray  # (entries,) the right-hand side is row `unknowns`
+    unknown: np.ndarray  # (samples, terms) the random effects that a sample receives
+    value: np.ndarray  # (samples, terms)
+    slot: np.ndarray  # (samples, terms, terms) the entry for a pair of a sample's effects; -1 above the diagonal
+    term: np.ndarray  # (random effects,)
+    gap: np.ndarray  # (random effects,) time since the effect before; inf where there is none
+    dense: np.ndarray  # (samples, columns + 3); the columns of zeros let four sums run together
+    dense_prior: np.ndarray  # (columns, 1 + parameters) a column's prior variance is this row times (1, parameters)
+    noise: np.ndarray  # (samples,) multiplies the noise's variance
+
+
+class Work(NamedTuple):
+    """The arrays of lanes that one call of a kernel writes to."""
+
+    y: np.ndarray  # this and the next eight have a row for each sample
+    log_y: np.ndarray
+    offset: np.ndarray
+    eta: np.ndarray
+    proposal: np.ndarray  # eta after the next step
+    mu: np.ndarray
+    w: np.ndarray
+    wz: np.ndarray
+    scaled: np.ndarray
+    prior: np.ndarray  # (entries,)
+    hessian: np.ndarray  # (entries,)
+    x: np.ndarray  # this and the next three have a row for each unknown
+    u: np.ndarray  # zeros between uses
+    by_a: np.ndarray
+    by_c: np.ndarray
+    parameter: np.ndarray  # (parameters,)
+    kept: np.ndarray  # the tested columns' entries of `hessian`, once all others are eliminated
+
+
+def make_work(layout: Layout, n_tested: int) -> Work:
+    sizes = [len(layout.noise)] * 9 + [len(layout.row)] * 2 + [len(layout.start) - 1] * 4
+    sizes += [layout.dense_prior.shape[1] - 1, n_tested * (n_tested + 3) // 2]
+    space = lanes.empty(sum(sizes))
+    return Work(*(space[end - size : end] for size, end in zip(sizes, accumulate(sizes), strict=True)))
+
+
+def make_layout(model: Model) -> Layout:
+    """The pattern of the Cholesky factor, by symbolic elimination."""
+    random, (n_samples, n_dense) = model.random, model.columns.shape
+    unknown = np.zeros((n_samples, len(random)), np.int64)
+    term: list[int] = []
+    gap: list[float] = []
+    for t in sorted(range(len(random)), key=lambda t: -random[t].n_levels):
+        unknown[:, t] = len(term) + random[t].level
+        term += [t] * random[t].n_levels
+        gap += [np.inf] * random[t].n_levels if (gaps := random[t].gap) is None else gaps.tolist()
+
+    n_random = len(term)
+    linked: list[set[int]] = [set() for _ in term]
+    chained = [(i - 1, i) for i in range(n_random) if gap[i] < np.inf]
+    for a, b in chained + [pair for effects in unknown.tolist() for pair in combinations(sorted(effects), 2)]:
+        linked[a].add(b)
+    for below in linked:
+        if below:
+            linked[min(below)] |= below - {min(below)}
+
+    end = n_random + n_dense + 1
+    columns = [[i, *sorted(below), *range(n_random, end)] for i, below in enumerate(linked)]
+    columns += [list(range(i, end)) for i in range(n_random, end - 1)]
+    start = np.cumsum([0, *map(len, columns)])
+    row = np.concatenate(columns)
+
+    keys = np.repeat(np.arange(end - 1), np.diff(start)) * end + row
+    first, second = unknown[:, :, None], unknown[:, None, :]
+    slot = np.where(first <= second, np.searchsorted(keys, first * end + second), -1)
+    value = np.array([t.value for t in random], float).reshape(len(random), n_samples).T.copy()
+
+    dense = np.c_[model.columns, np.zeros((n_samples, 3))].copy(order="C")
+    dense_prior = np.zeros((n_dense, 3 + 2 * len(random)))
+    dense_prior[:, 0] = np.maximum(model.variance, _PINNED)
+    dense_prior[:, 1 + (model.noise is None) : 2 + len(random)] = model.scaling
+    dense_prior[n_dense - model.n_tested :, -1] = 1
+    noise = np.zeros(n_samples) if model.noise is None else np.array(model.noise, float)
+    return Layout(
+        start, row, unknown, value, slot.copy(), np.array(term, np.int64), np.array(gap), dense, dense_prior, noise
+    )

@@ -1,0 +1,1 @@
+"""What all genes say of variances and effects."""

@@ -1,1 +1,0 @@
-"""The main job: joins design, counts, evidence and multiple testing into a ranking."""

@@ -1,0 +1,1 @@
+"""Rankings as plain data, with their exports and storage."""

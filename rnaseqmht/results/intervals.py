@@ -1,0 +1,10 @@
+"""The 95% intervals of a ranking's table."""
+
+import numpy as np
+
+Z_95 = 1.959964
+
+
+def posterior_deviation(mean: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """The deviation behind an interval. In a stored ranking of format 1, one side may be stretched to reach zero."""
+    return np.minimum(high - mean, mean - low) / Z_95

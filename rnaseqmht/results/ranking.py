@@ -1,0 +1,186 @@
+"""The result of a test on every gene."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, Protocol
+
+import numpy as np
+import pandas as pd
+
+from rnaseqmht.counts.transform import normalise, stabilise
+from rnaseqmht.results import export, storage, summary
+from rnaseqmht.results.analysis import Analysis
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+    from rnaseqmht.analysis.fit import Fit
+    from rnaseqmht.analysis.question import Question
+    from rnaseqmht.analysis.verify import Verification
+
+LEAST_VARIATION = 1e-3  # squared coefficient of variation; keeps the stabilised scale defined for technical replicates
+
+
+class CalibrationResult(Protocol):
+    """What the report shows of `check_calibration`."""
+
+    @property
+    def summary(self) -> str: ...
+
+    @property
+    def power(self) -> pd.DataFrame: ...
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Ranking:
+    """Every gene, ranked by its evidence against the null hypothesis.
+
+    Print it for the finding and the top genes. `table` has a row for every gene, best first.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import rnaseqmht as mht
+    >>> adata = mht.datasets.example()
+    >>> ranking = mht.rank_genes(adata, "~ condition + (1|patient)", ("condition", "treated", "control"))
+    >>> print(ranking)
+    Ranking for condition: treated over control
+    ...
+    >>> ranking.normalised_counts().shape == ranking.stabilised_counts().shape == adata.shape
+    True
+    >>> list(ranking.variance_shares().columns)
+    ['(1|patient)', 'noise', 'counting']
+    >>> list(ranking.to_deseq2().columns)
+    ['baseMean', 'log2FoldChange', 'lfcSE', 'stat', 'pvalue', 'padj']
+    >>> ranking.to_decoupler().size == len(ranking.to_pertpy()) == len(ranking.tested)
+    True
+    >>> ranking.add_to(adata)
+    >>> mht.Ranking.from_anndata(adata).table.equals(ranking.table)
+    True
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     ranking.write(f"{folder}/results.tsv")
+    ...     ranking.report(f"{folder}/report.html")
+    """
+
+    table: pd.DataFrame  # genes, best first
+    analysis: Analysis
+    counts: pd.DataFrame  # samples x genes, raw, in the order of the input
+    samples: pd.DataFrame  # the sample sheet
+    sample_checks: pd.DataFrame  # samples x (library_size, size_factor, noise); noise is 1 for a typical sample
+    hidden_factors: pd.DataFrame  # samples x factors; may have no columns
+    # Tested genes x ("noise", then each random term by name): variance of log expression. Also "noise_trend", the
+    # prior's centre for the noise at that gene's mean count. The paper preset has no noise and no trend.
+    variances: pd.DataFrame
+    effects: pd.DataFrame | None = None  # whole-term tests: tested genes x (effect name, statistic)
+    offsets: np.ndarray | None = None  # samples x genes, natural log, where they differ by gene
+    fit: Fit | None = field(default=None)  # absent from a ranking that was loaded from a file
+    question: Question | None = None  # likewise
+
+    def __repr__(self) -> str:
+        return summary.as_text(self)
+
+    def _repr_html_(self) -> str:
+        return summary.as_html(self)
+
+    @property
+    def tested(self) -> pd.DataFrame:
+        """The rows of `table` for the genes that were tested."""
+        return self.table[self.table["log_bf"].notna()]
+
+    def normalised_counts(self) -> pd.DataFrame:
+        """Samples x genes: the counts as a sample of typical depth would give them. For plots, not for tests."""
+        offsets = np.log(self.sample_checks[["size_factor"]].to_numpy()) if self.offsets is None else self.offsets
+        return pd.DataFrame(normalise(self.counts.to_numpy(), offsets), self.counts.index, self.counts.columns)
+
+    def stabilised_counts(self) -> pd.DataFrame:
+        """Samples x genes: normalised counts on a log2-like scale where variance does not depend on the mean.
+
+        Suits PCA, clustering and heatmaps. No effect of the design or of hidden factors is removed.
+        """
+        normalised = self.normalised_counts().to_numpy()
+        # All the variation between samples counts here. The model's noise is only what its terms leave of that.
+        mean, variance = normalised.mean(axis=0), normalised.var(axis=0, ddof=1)
+        expressed = mean >= np.median(mean[mean > 0])
+        variation = np.median((variance - mean)[expressed] / mean[expressed] ** 2)
+        stabilised = stabilise(normalised, max(variation, LEAST_VARIATION))
+        return pd.DataFrame(stabilised, self.counts.index, self.counts.columns)
+
+    def variance_shares(self) -> pd.DataFrame:
+        """Tested genes x sources: shares of the variance of log counts that fixed effects and hidden factors leave.
+
+        The sources are each random term, "noise" (between samples) and "counting" (Poisson). Rows sum to 1.
+        """
+        parts = self.variances.drop(columns="noise_trend", errors="ignore")
+        parts = parts[sorted(parts.columns, key=lambda name: name == "noise")]
+        # The log-normal approximation to the Poisson variance (Nakagawa, Johnson and Schielzeth 2017).
+        parts = parts.assign(counting=np.log1p(1 / self.table["mean_count"].reindex(parts.index)))
+        return parts.div(parts.sum(axis=1), axis=0)
+
+    def verify(self, n: int = 100, *, seed: int = 0) -> Verification:
+        """Recompute `n` genes with PyMC: the top ones, those nearest the cut-off and a random few.
+
+        Print the result for the disagreement and any call that would change. Its `table` has each gene.
+        """
+        from rnaseqmht.analysis.verify import verify  # it makes a Ranking of its own
+
+        return verify(self, n, seed)
+
+    def add_to(self, adata: AnnData, key: str = storage.DEFAULT_KEY) -> None:
+        """Store the ranking in ``adata.uns[key]``, where scanpy's `rank_genes_groups` functions can read it.
+
+        Parameters
+        ----------
+        adata
+            Data with the genes of the ranking. Nothing but ``uns[key]`` changes.
+        key
+            An earlier ranking under this key is replaced. Anything else under it is an error.
+        """
+        storage.store(self, adata, key)
+
+    @classmethod
+    def from_anndata(cls, adata: AnnData, key: str = storage.DEFAULT_KEY, *, layer: str | None = None) -> Ranking:
+        """Load a ranking that `add_to` stored. It has everything but `fit`.
+
+        Parameters
+        ----------
+        adata
+            Data with the stored ranking and the raw counts that it was made from.
+        key
+            The key that was given to `add_to`.
+        layer
+            Where the raw counts are now, if they have moved since the fit.
+        """
+        analysis, fields = storage.load(adata, key, layer)
+        return cls(analysis=Analysis(**analysis), **fields)
+
+    def to_decoupler(self, names: Literal["symbol", "id"] = "symbol") -> pd.DataFrame:
+        """One row of signed scores, with a column for each tested gene. A repeated symbol keeps its best gene."""
+        return export.scores(self, names).to_frame(self.analysis.hypothesis).T
+
+    def to_pertpy(self) -> pd.DataFrame:
+        """The tested genes under pertpy's names: variable, log_fc, p_value, adj_p_value and contrast."""
+        return export.pertpy_table(self)
+
+    def to_deseq2(self) -> pd.DataFrame:
+        """Every gene, in the order of the input, under the column names of DESeq2's `results`."""
+        return export.deseq2_table(self)
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """Write the table as .tsv, .csv or .xlsx, or the scores as .rnk for GSEA. An existing file is replaced."""
+        export.write(self, path)
+
+    def report(self, path: str | os.PathLike[str], calibration: CalibrationResult | None = None) -> None:
+        """Write one HTML file that opens offline. An existing file is replaced.
+
+        Parameters
+        ----------
+        path
+            The name of the file, ending in .html.
+        calibration
+            The result of `check_calibration`, to show beside the finding.
+        """
+        from rnaseqmht.report.page import write_report
+
+        write_report(self, path, calibration)

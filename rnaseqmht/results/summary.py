@@ -1,0 +1,100 @@
+"""A ranking in plain words, for the terminal, the notebook and the report."""
+
+from __future__ import annotations
+
+import textwrap
+from html import escape
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+if TYPE_CHECKING:
+    from rnaseqmht.results.analysis import Analysis
+    from rnaseqmht.results.ranking import Ranking
+
+STATUS_MEANINGS = {
+    "low_count": "too few reads to test",
+    "zero_group": "no reads in one group, so the size of the change is uncertain",
+    "outlier": "a wild count was left out",
+    "not_converged": "the fit did not converge",
+    "unreliable": "importance sampling was imprecise",
+}
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:g}%"
+
+
+def criterion(analysis: Analysis) -> str:
+    """What a gene must meet to be called."""
+    if analysis.method == "paper":
+        return f"with a network probability above {1 - analysis.fdr:g}"
+    return f"at a false discovery rate of {percent(analysis.fdr)}"
+
+
+def finding(ranking: Ranking) -> str:
+    """How many genes were called, and in which direction."""
+    analysis, tested = ranking.analysis, ranking.tested
+    changes = tested.loc[tested["significant"], "log2_fc"]
+    claim = "differentially expressed"
+    if analysis.min_log2_fc:
+        claim += f" by more than {2**analysis.min_log2_fc:.3g}-fold"
+    claim += f" {criterion(analysis)}"
+    if changes.empty:
+        return f"None of the {len(tested):,} tested genes is called {claim}."
+    sentence = f"{len(changes):,} of {len(tested):,} tested genes {'is' if len(changes) == 1 else 'are'} {claim}"
+    if ranking.effects is not None:
+        return f"{sentence}."
+    up, down = (changes > 0).sum(), (changes <= 0).sum()
+    if analysis.levels is None:
+        return f"{sentence}: {up:,} with a positive effect and {down:,} with a negative one."
+    return f"{sentence}: {up:,} higher and {down:,} lower in {analysis.levels[0]} than in {analysis.levels[1]}."
+
+
+def status_counts(ranking: Ranking) -> list[str]:
+    """A phrase for each status other than "ok" that some gene has."""
+    counts = ranking.table["status"].value_counts()
+    return [f"{counts[name]:,} {name} ({meaning})" for name, meaning in STATUS_MEANINGS.items() if counts.get(name)]
+
+
+def top_genes(ranking: Ranking, n: int = 5) -> pd.DataFrame:
+    """The first genes, with their numbers as text."""
+    top = ranking.tested.head(n)
+    bounds = zip(top["log2_fc_low"], top["log2_fc_high"], strict=True)
+    columns = {
+        "symbol": top["symbol"],
+        "log2_fc": top["log2_fc"].map("{:+.2f}".format),
+        "95% interval": [f"{low:+.2f} to {high:+.2f}" for low, high in bounds],
+        "log_bf": top["log_bf"].map("{:.1f}".format),
+        "qvalue": top["qvalue"].map("{:.2g}".format),
+        "significant": top["significant"],
+    }
+    shown = pd.DataFrame(columns).rename_axis(None)
+    return shown.drop(columns="symbol") if list(top["symbol"]) == list(top.index) else shown
+
+
+def _details(ranking: Ranking) -> list[str]:
+    analysis, statuses = ranking.analysis, status_counts(ranking)
+    return [
+        f"Design: {analysis.design} ({len(ranking.samples):,} samples, {analysis.preset} preset, {analysis.engine})",
+        *(f"Column {column}: {reading}" for column, reading in analysis.readings.items()),
+        *(["Status: " + "; ".join(statuses)] if statuses else []),
+        *(["log2_fc is each gene's strongest effect; .effects has them all."] if ranking.effects is not None else []),
+        *analysis.facts,
+        *(f"Note: {note}" for note in analysis.notes),
+    ]
+
+
+def as_text(ranking: Ranking) -> str:
+    details = "\n".join(textwrap.fill(line, 110, subsequent_indent="  ") for line in _details(ranking))
+    heading = f"Ranking for {ranking.analysis.hypothesis}\n{textwrap.fill(finding(ranking), 110)}"
+    return f"{heading}\n\n{top_genes(ranking).to_string()}\n\n{details}"
+
+
+def as_html(ranking: Ranking) -> str:
+    details = "".join(f"<li>{escape(line)}</li>" for line in _details(ranking))
+    # The classes stop a notebook's MathJax from reading text between dollar signs as a formula.
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore"><p><b>Ranking for {escape(ranking.analysis.hypothesis)}</b><br>'
+        f"{escape(finding(ranking))}</p>{top_genes(ranking).to_html(border=0)}<ul>{details}</ul></div>"
+    )

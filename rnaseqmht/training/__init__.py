@@ -1,0 +1,1 @@
+"""Problems with known answers, and the training of networks on them."""

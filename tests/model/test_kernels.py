@@ -1,0 +1,107 @@
+"""The compiled kernels against dense linear algebra."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.linalg import block_diag
+
+from rnaseqmht.design.terms import RandomTerm
+from rnaseqmht.model.laplace import Laplace, saturated
+from rnaseqmht.model.model import Genes, Model
+from rnaseqmht.model.sampling.weights import Integral
+
+N = 12
+SUBJECT = RandomTerm("subject", np.arange(N) // 3, np.ones(N))
+SLOPE = RandomTerm("slope", np.arange(N) % 2, np.linspace(-1, 1, N))
+SERIES = RandomTerm("series", np.arange(N) % 6, np.ones(N), np.array([np.inf, 1, 2, np.inf, 0.5, 3]))
+TERMS = st.lists(st.sampled_from([SUBJECT, SLOPE, SERIES]), unique_by=lambda term: term.name).map(tuple)
+
+
+def problem(seed, random, n_genes=1, depth=3.0):
+    rng = np.random.default_rng(seed)
+    columns = np.c_[np.ones(N), rng.normal(size=(N, 5))]
+    scaling = np.r_[np.zeros((3, 1 + len(random))), rng.random((3, 1 + len(random)))]
+    model = Model(columns, np.r_[np.inf, 4, 4, 0, 0, 0], scaling, random, rng.uniform(0.5, 2, N), 2, True)
+    offsets = rng.normal(0, 0.3, (N, n_genes))
+    counts = rng.poisson(np.exp(offsets + depth * rng.uniform(0.5, 2, n_genes))).astype(float)
+    return model, Genes(counts, offsets, np.zeros(n_genes)), rng.normal(-1.5, 1, (model.n_parameters, 3, n_genes))
+
+
+def dense_laplace(model, gene, theta, effect_variance):
+    variances = np.exp(theta[: model.n_variances])
+    blocks = [np.diag(model.variance[1:] + (model.scaling @ variances)[1:] + np.r_[0, 0, 0, 1, 1] * effect_variance)]
+    for term, variance in zip(model.random, variances[1:], strict=True):
+        correlation = np.eye(term.n_levels)
+        for i in np.flatnonzero(np.isfinite(term.gap)) if term.gap is not None else []:
+            rho, gap = model.rho(theta[-1]), term.gap[i]
+            link = abs(rho) ** gap * np.sign(rho) ** np.floor(gap + 0.5)
+            correlation[i, :i] = correlation[:i, i] = link * correlation[i - 1, :i]
+        blocks.append(variance * correlation)
+    proper = np.linalg.inv(block_diag(*blocks, np.diag(variances[0] * model.noise)))
+    precision = block_diag(0, proper)
+    matrix = np.hstack(
+        [model.columns, *(np.eye(t.n_levels)[t.level] * t.value[:, None] for t in model.random), np.eye(N)]
+    )
+    y, offset = gene.counts[:, 0], gene.offsets[:, 0]
+    x = np.r_[np.log(y.mean()), np.zeros(len(proper))]
+    for _ in range(50):
+        mu = np.exp(offset + matrix @ x)
+        hessian = matrix.T * mu @ matrix + precision
+        x += np.linalg.solve(hessian, matrix.T @ (y - mu) - precision @ x)
+    fit = (y * np.log(mu / np.maximum(y, 1e-300)) + y - mu).sum() - x @ precision @ x / 2
+    return fit + (np.log(2 * np.pi) + np.linalg.slogdet(proper)[1] - np.linalg.slogdet(hessian)[1]) / 2
+
+
+@given(st.integers(0, 1000), TERMS)
+def test_the_sparse_kernel_is_laplaces_method(seed, random):
+    model, gene, theta = problem(seed, random)
+    exact = [dense_laplace(model, gene, theta[:, node, 0], 0.5) for node in range(3)]
+    np.testing.assert_allclose(Laplace(model)(gene, theta, 0.5).log_likelihood[:, 0], exact, rtol=0, atol=0.02)
+
+
+@given(st.integers(0, 1000), TERMS)
+def test_a_gene_does_not_depend_on_its_neighbours(seed, random):
+    model, genes, theta = problem(seed, random, n_genes=21)
+    laplace, only = Laplace(model), np.array([20, 3, 7])
+    together, apart = laplace(genes, theta, 0.5, corrected=3), laplace(genes, theta[..., only], 0.5, only, corrected=3)
+    np.testing.assert_array_equal(together.log_likelihood[:, only], apart.log_likelihood)
+
+
+def test_the_correction_is_stirlings_for_one_rate():
+    """With one flat intercept the exact likelihood is a gamma function, and Laplace's method is Stirling's formula."""
+    model = Model(np.ones((4, 1)), np.array([np.inf]), np.zeros((1, 0)), (), None)
+    gene, theta = Genes(np.array([[1.0], [0], [1], [1]]), np.zeros((4, 1)), np.zeros(1)), np.empty((0, 1, 1))
+    plain, corrected = (Laplace(model)(gene, theta, corrected=k).log_likelihood + saturated(gene) for k in (0, 1))
+    assert abs(corrected - np.log(2 / 4**3)) < 0.004 < 0.02 < abs(plain - np.log(2 / 4**3))
+
+
+@given(st.integers(0, 1000), TERMS)
+def test_the_transport_states_its_jacobian(seed, random):
+    model, gene, theta = problem(seed, random, depth=0.7)
+    laplace, step = Laplace(model.without_effect()), 1e-6
+    deviates = np.random.default_rng(seed).normal(size=(laplace.n_latent, 1)) + step * np.eye(laplace.n_latent, 48)
+    latent = laplace.transport(gene.counts[:, 0], gene.offsets.repeat(48, 1), theta[:, 0].repeat(48, 1), deviates)
+    values = np.vstack([*latent.random, latent.coefficients, latent.log_mean])
+    jacobian = (values[:, : laplace.n_latent] - values[:, -1:]) / step
+    assert abs(np.linalg.slogdet(jacobian)[1] - latent.log_jacobian[-1]) < 1e-3
+
+
+def test_pareto_k_finds_the_shape_of_the_tail():
+    exponential = np.random.default_rng(0).exponential(size=100_000)
+    light, heavy = Integral.from_weights(0.2 * exponential), Integral.from_weights(0.9 * exponential)
+    assert abs(light.pareto_k - 0.2) < 0.1
+    assert abs(heavy.pareto_k - 0.9) < 0.15
+    assert abs(light.log_value - np.log(1 / 0.8)) < 3 * np.sqrt(light.variance)
+    assert heavy.heavy_tailed
+    assert not light.heavy_tailed
+
+
+def test_only_the_run_that_compiles_says_so(tmp_path):
+    script = "import rnaseqmht as m; m.fit(m.datasets.example(), '~ condition').bayes_factors(term='condition')"
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    runs = [subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True) for _ in range(2)]
+    assert [(run.returncode, run.stderr.count(b"Compiling")) for run in runs] == [(0, 1), (0, 0)]
