@@ -23,6 +23,7 @@ class Axis:
     scale: Literal["linear", "log", "asinh"] = "linear"
     ticks: dict[float, str] | None = None
     limits: tuple[float, float] | None = None
+    column: str | None = None  # the column of ranking.table that the points show, which a report then holds only once
 
     def position(self, values: np.ndarray) -> np.ndarray:
         """Values on a scale that is linear on the page."""
@@ -51,6 +52,7 @@ class Label:
     text: str
     x: float
     y: float
+    row: int | None = None  # a gene's position in ranking.table
 
 
 @dataclass(frozen=True)

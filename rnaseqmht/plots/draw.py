@@ -12,7 +12,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLoca
 from rnaseqmht.plots.chart import ASINH_WIDTH, INK, WIDE_DECADES, Axis, Blank, Chart, Drawing, Grid, Label
 from rnaseqmht.plots.labels import place_labels
 
-MARKERS = {"circle": "o", "square": "s", "triangle-up": "^", "diamond": "D"}
+MARKERS = {"circle": "o", "square": "s", "triangle-up": "^", "triangle-down": "v", "diamond": "D"}
 STYLES: dict[str, dict[str, Any]] = {
     "genes": {"linestyle": "", "markeredgewidth": 0, "alpha": 0.7, "rasterized": True},
     "samples": {"linestyle": "", "markeredgewidth": 0.6, "markeredgecolor": "white"},

@@ -8,8 +8,9 @@ import pandas as pd
 from rnaseqmht.errors import InputError, unknown
 from rnaseqmht.plots.chart import BLUE, GREY, INK, PALETTE, VERMILION, Axis, Blank, Chart, Label, Series
 from rnaseqmht.results.ranking import Ranking
+from rnaseqmht.results.wording import effect_label
 
-MEAN_COUNT = Axis("Mean count", "log")
+MEAN_COUNT = Axis("Mean count", "log", column="mean_count")
 FEW_CALLS = 200  # so few are drawn larger
 
 Genes = int | str | Sequence[str]
@@ -31,11 +32,16 @@ def find_genes(ranking: Ranking, genes: Genes) -> np.ndarray:
     return np.array(rows, dtype=int)
 
 
-def _effect_label(ranking: Ranking) -> str:
-    if ranking.effects is not None:
-        return "Strongest log2 fold change"
-    levels = ranking.analysis.levels
-    return "log2 fold change" + (f", {levels[0]} over {levels[1]}" if levels else "")
+def gene_names(table: pd.DataFrame, rows: Sequence[int] | np.ndarray) -> list[str]:
+    """The symbols at some positions of a ranking's table, each with its id if other genes share it."""
+    symbols = table["symbol"].iloc[rows]
+    alike = table["symbol"][table["symbol"].isin(symbols)]
+    shared = set(alike[alike.duplicated()])
+    return [f"{symbol} ({gene})" if symbol in shared else str(symbol) for gene, symbol in symbols.items()]
+
+
+def _effect_axis(ranking: Ranking) -> Axis:
+    return Axis(effect_label(ranking), column="log2_fc")
 
 
 def _by_call(ranking: Ranking, x: pd.Series, y: pd.Series, labels: Genes) -> tuple[list[Series], list[Label]]:
@@ -43,43 +49,46 @@ def _by_call(ranking: Ranking, x: pd.Series, y: pd.Series, labels: Genes) -> tup
     table = ranking.table
     shown = (x.notna() & y.notna()).to_numpy()
     called, up = table["significant"].to_numpy(), (table["log2_fc"] > 0).to_numpy()
-    kinds = [("Not significant", GREY, ~called)]
+    kinds = [("Not significant", GREY, "circle", ~called)]
     if ranking.effects is None:
-        kinds += [("Lower", BLUE, called & ~up), ("Higher", VERMILION, called & up)]
+        kinds += [("Lower", BLUE, "triangle-down", called & ~up), ("Higher", VERMILION, "triangle-up", called & up)]
     else:
-        kinds += [("Significant", VERMILION, called)]
+        kinds += [("Significant", VERMILION, "diamond", called)]
     series = []
-    for name, colour, chosen in kinds:
+    for name, colour, shape, chosen in kinds:
         if (rows := np.flatnonzero(chosen & shown)).size:
-            legend, size = f"{name} ({rows.size:,})", 5 if colour != GREY and called.sum() < FEW_CALLS else 3
-            series.append(Series(x.to_numpy()[rows], y.to_numpy()[rows], colour, "genes", legend, rows, size=size))
+            legend, size = f"{name} ({rows.size:,})", 3 if colour == GREY else 6 if called.sum() < FEW_CALLS else 4
+            series.append(
+                Series(x.to_numpy()[rows], y.to_numpy()[rows], colour, "genes", legend, rows, shape, size=size)
+            )
     named = find_genes(ranking, labels)
     labelled = (
         np.flatnonzero(shown & called)[: len(named)] if isinstance(labels, int | np.integer) else named[shown[named]]
     )
-    return series, [Label(str(table["symbol"].iloc[row]), x.iloc[row], y.iloc[row]) for row in labelled]
+    names = zip(gene_names(table, labelled), labelled, strict=True)
+    return series, [Label(name, x.iloc[row], y.iloc[row], int(row)) for name, row in names]
 
 
 def _wide_axis(label: str, values: pd.Series) -> Axis:
     """An axis for values of either sign, compressed if a few huge ones would flatten the rest."""
     reach = values.abs().max()
     if not reach > 60:
-        return Axis(label)
+        return Axis(label, column=str(values.name))
     steps = [step * 10**power for power in range(12) for step in ((1, 3) if reach < 1e4 else (1,))][1:]
     ticks = [tick for tick in (0, *steps, *(-step for step in steps)) if values.min() <= tick <= values.max()]
-    return Axis(label, "asinh", {tick: f"{tick:,}" for tick in ticks})
+    return Axis(label, "asinh", {tick: f"{tick:,}" for tick in ticks}, column=str(values.name))
 
 
 def volcano(ranking: Ranking, labels: Genes = 12) -> Chart:
     effect, evidence = ranking.table["log2_fc"], ranking.table["log_bf"]
     evidence_axis = _wide_axis("Evidence (log Bayes factor)", evidence)
-    return Chart(Axis(_effect_label(ranking)), evidence_axis, *_by_call(ranking, effect, evidence, labels))
+    return Chart(_effect_axis(ranking), evidence_axis, *_by_call(ranking, effect, evidence, labels))
 
 
 def ma(ranking: Ranking, labels: Genes = 12) -> Chart:
     mean = ranking.table["mean_count"]
     series, names = _by_call(ranking, mean.where(mean > 0), ranking.table["log2_fc"], labels)
-    return Chart(MEAN_COUNT, Axis(_effect_label(ranking)), series, names)
+    return Chart(MEAN_COUNT, _effect_axis(ranking), series, names)
 
 
 def w_sequence(ranking: Ranking) -> Chart:

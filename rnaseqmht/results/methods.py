@@ -1,0 +1,89 @@
+"""The methods paragraph of a manuscript, from the record of what ran."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from rnaseqmht.results.summary import criterion
+
+if TYPE_CHECKING:
+    from rnaseqmht.results.ranking import Ranking
+
+PAPER = (
+    "Cabras, S. and Castellanos, M. E. (2024). Transfer learning in multiple hypothesis testing. Entropy 26, 49. "
+    "doi:10.3390/e26010049"
+)
+
+
+@dataclass(frozen=True)
+class Methods:
+    """Plain text, for a report or a workbook."""
+
+    paragraph: str
+    references: tuple[str, ...]
+    # For a study: the steps that not every ranking took, under the name of each ranking that did.
+    particulars: Mapping[str, str]
+
+
+def methods(ranking: Ranking) -> Methods:
+    """What was done for one ranking."""
+    return Methods(" ".join(_sentences(ranking)), _references([ranking]), {})
+
+
+def study_methods(rankings: Mapping[str, Ranking]) -> Methods:
+    """What was done for all of several named rankings, and what for each alone."""
+    steps = {name: _sentences(ranking) for name, ranking in rankings.items()}
+    shared = [step for step in next(iter(steps.values()), []) if all(step in own for own in steps.values())]
+    particulars = {name: " ".join(step for step in own if step not in shared) for name, own in steps.items()}
+    if len(rankings) > 1:
+        shared.append(f"Each of the {len(rankings)} comparisons was corrected for multiple testing on its own.")
+    return Methods(" ".join(shared), _references(rankings.values()), {k: v for k, v in particulars.items() if v})
+
+
+def _references(rankings: Iterable[Ranking]) -> tuple[str, ...]:
+    cited = (ranking.analysis.references if ranking.analysis.steps else (PAPER,) for ranking in rankings)
+    return tuple(dict.fromkeys(work for works in cited for work in works))
+
+
+def _sentences(ranking: Ranking) -> list[str]:
+    package = f"rnaseqmht {ranking.analysis.versions.get('rnaseqmht', '')}".strip()
+    return [f"Differential expression was tested with {package}.", *(ranking.analysis.steps or _recorded(ranking))]
+
+
+def _recorded(ranking: Ranking) -> list[str]:
+    """A ranking of format 1 lists no steps. Its record does not say, for one, where its size factors came from."""
+    analysis, statuses = ranking.analysis, ranking.table["status"].value_counts()
+    steps = [
+        f"Of {len(ranking.table):,} genes in {len(ranking.samples):,} samples, {len(ranking.tested):,} were tested."
+    ]
+    if low := statuses.get("low_count"):
+        steps.append(f"Genes with too few reads ({low:,}) were left out.")
+    if analysis.preset == "paper":
+        steps.append(
+            f"Each gene's raw counts were described by a Poisson model with the design {analysis.design} and the "
+            "fixed priors of Cabras and Castellanos (2024), with no allowance for extra variation between samples."
+        )
+    else:
+        offset = "a size factor for each sample" if ranking.offsets is None else "an offset for each gene and sample"
+        steps.append(
+            f"Each gene's counts were described by a Poisson log-normal mixed model with the design {analysis.design} "
+            f"and {offset}. Variances and fold changes were shrunk by priors learnt across genes."
+        )
+    if factors := ranking.hidden_factors.shape[1]:
+        steps.append(f"The model allowed for hidden factors ({factors}), estimated from the residuals.")
+    if outliers := statuses.get("outlier"):
+        steps.append(f"In {outliers:,} of the genes, one outlying count was left out.")
+    claim = f"an absolute log2 fold change above {analysis.min_log2_fc:g}" if analysis.min_log2_fc else "an effect"
+    engine = "importance sampling with PyMC" if analysis.engine == "pymc" else "Laplace approximation"
+    steps.append(f"For the test ({analysis.hypothesis}), the Bayes factor for {claim} was computed by {engine}.")
+    if analysis.method == "bh":
+        steps.append("P-values were adjusted by the procedure of Benjamini and Hochberg.")
+    else:
+        steps.append(
+            f"A {'custom' if analysis.method == 'custom' else 'pretrained'} convolutional neural network read the "
+            "ordered Bayes factors and gave each gene a probability of differential expression (after Cabras and "
+            "Castellanos 2024), from which q-values were computed."
+        )
+    return [*steps, f"Genes were called {criterion(analysis)}."]

@@ -1,0 +1,84 @@
+"""A ranking's question and its numbers, in words that need no knowledge of formulas."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rnaseqmht.results.ranking import Ranking
+
+WHOLE_TERM, SLOPE = "any effect of ", "per unit of "
+
+
+def tested_columns(ranking: Ranking) -> list[str]:
+    """The columns of the sample sheet whose effect is tested, in the order of the hypothesis."""
+    analysis = ranking.analysis
+    test = analysis.hypothesis.partition(", at ")[0]
+    # A hypothesis names a column at the start of each of its parts, or after the words for a term or a slope.
+    before = f"(?:^|{WHOLE_TERM}|{SLOPE}(?:\\w+\\()?|, | by |(?<=\\S):)"
+    places = {name: re.search(f"{before}{re.escape(name)}(?!\\w)", test) for name in analysis.readings}
+    found = sorted((match.end(), name) for name, match in places.items() if match and name in ranking.samples)
+    return [name for _, name in found] or [name for name in [analysis.column] if name and name in ranking.samples]
+
+
+def question(ranking: Ranking) -> str:
+    """What the test asks of each gene, as a question."""
+    analysis, columns = ranking.analysis, tested_columns(ranking)
+    test, held, where = analysis.hypothesis.partition(", at ")
+    ending = f"{held}{where}?"
+    if analysis.levels is not None:
+        return f"Which genes differ between {analysis.levels[0]} and {analysis.levels[1]}{ending}"
+    if len(columns) > 1:
+        return f"In which genes does the effect of {columns[0]} depend on {' and '.join(columns[1:])}{ending}"
+    if columns and test.startswith(SLOPE):
+        return f"Which genes rise or fall with {columns[0]}{ending}"
+    if columns and test.startswith(WHOLE_TERM):
+        return f"Which genes change with {columns[0]}, in any pattern{ending}"
+    return f"Which genes differ in this comparison: {test}{ending}"
+
+
+def _is_range(ranking: Ranking) -> bool:
+    """A whole term's `log2_fc` is the range of its effects; in a ranking of format 1 it is the strongest of them."""
+    return ranking.effects is not None and "log2_fc_raw" in ranking.table
+
+
+def effect_label(ranking: Ranking) -> str:
+    """What `log2_fc` is, short enough for an axis."""
+    analysis = ranking.analysis
+    if ranking.effects is not None:
+        return "log2 range, highest minus lowest" if _is_range(ranking) else "Strongest log2 fold change"
+    if analysis.levels is not None:
+        return f"log2 fold change, {analysis.levels[0]} over {analysis.levels[1]}"
+    if len(tested_columns(ranking)) > 1:
+        return "Difference of log2 fold changes"
+    return f"log2 fold change {analysis.hypothesis}" if analysis.hypothesis.startswith(SLOPE) else "log2 fold change"
+
+
+def effect_meaning(ranking: Ranking) -> str:
+    """How to read `log2_fc` and, for a whole term, each effect."""
+    analysis, columns = ranking.analysis, tested_columns(ranking)
+    if ranking.effects is None:
+        if analysis.levels is not None:
+            a, b = analysis.levels
+            return f"A log2 fold change of +1 means twice as much in {a} as in {b}, and -1 half as much."
+        if len(columns) > 1:
+            return (
+                f"The log2 fold change is a difference of differences ({analysis.hypothesis}): +1 means that the fold "
+                f"change with {columns[0]} is twice as large, and 0 that it does not depend on {columns[-1]}."
+            )
+        if analysis.hypothesis.startswith(SLOPE):
+            return f"The log2 fold change is a slope: +1 means a doubling {analysis.hypothesis}, and -1 a halving."
+        return f"A log2 fold change of +1 is a doubling ({analysis.hypothesis}), and -1 a halving."
+    if len(columns) > 1:
+        each = (
+            f"Each effect is the log2 fold change with {columns[0]} at one {' and '.join(columns[1:])}, minus the "
+            'average of these fold changes ("over the mean"). Effects near 0 mean parallel lines in the gene\'s chart.'
+        )
+    else:
+        each = (
+            'Each effect is the log2 expression in one group minus the average of all groups ("over the mean"): '
+            "+1 is twice that average."
+        )
+    size = "the highest effect minus the lowest" if _is_range(ranking) else "its strongest effect"
+    return f"{each} A gene's size of change is {size}."
