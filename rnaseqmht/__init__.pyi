@@ -3,8 +3,10 @@ from . import metrics as metrics
 from . import pl as pl
 from .analysis.calibration import Calibration as Calibration
 from .analysis.calibration import check_calibration as check_calibration
+from .analysis.comparisons import pairwise as pairwise
 from .analysis.fit import Fit as Fit
 from .analysis.fit import fit as fit
+from .analysis.rank_all import rank_all as rank_all
 from .analysis.rank_genes import rank_genes as rank_genes
 from .counts.pseudobulk import pseudobulk as pseudobulk
 from .errors import InputError as InputError
@@ -18,6 +20,7 @@ from .multitest.relative import relative_evidence as relative_evidence
 from .multitest.sequence import lower_bound_bf as lower_bound_bf
 from .multitest.sequence import w_sequence as w_sequence
 from .results.ranking import Ranking as Ranking
+from .results.study import Results as Results
 from .training.fine_tune import train_network as train_network
 
 __version__: str

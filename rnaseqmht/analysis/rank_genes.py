@@ -6,7 +6,10 @@ import inspect
 import warnings
 from typing import Any, overload
 
+import numpy as np
+import pandas as pd
 from anndata import AnnData
+from anndata.utils import make_index_unique
 
 from rnaseqmht.analysis import answer
 from rnaseqmht.analysis.fit import Fit, fit
@@ -44,7 +47,8 @@ def rank_genes(
         ``(column, a, b)`` for a over b. `Fit.rank` lists the other forms.
     by
         A column such as ``"cell_type"``. The samples of each of its levels are ranked apart. A level whose samples
-        cannot support the design is left out, with a warning that says why.
+        cannot support the design is left out, with a warning that says why. `rank_all` does the same, and adds a
+        combined table, workbook and report.
     **options
         Any argument of `fit` or `Fit.rank`, such as ``term``, ``fdr``, ``layer`` or ``preset``.
 
@@ -61,34 +65,65 @@ def rank_genes(
     >>> bool(ranking.table["true_log2_fc"].head(10).ne(0).all())
     True
     """
+    fit_options, rank_options = split_options(adata, options)
+    if by is not None:
+        return _rank_each(adata, design, contrast, by, options)
+    genes = rank_options.pop("genes", None)
+    built = build_design(design, adata.obs, columns_used_by_level(contrast, options.get("within")))
+    question = Question.ask(built, contrast, **rank_options)
+    return answer.rank(fit(adata, built, **fit_options), question, genes)
+
+
+def split_options(adata: AnnData, options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The options of `fit`, and those of `Fit.rank`. Any other is refused, as are data that are not an AnnData."""
     for name in options.keys() - {*_FIT_OPTIONS, *_RANK_OPTIONS}:
         raise unknown("option", name, _FIT_OPTIONS + _RANK_OPTIONS)
     if not isinstance(adata, AnnData):
         read_matrix(adata)  # which says how to make one
-    if by is not None:
-        return _rank_each(adata, design, contrast, by, options)
-    genes = options.pop("genes", None)
-    fit_options = {name: options.pop(name) for name in _FIT_OPTIONS if name in options}
-    built = build_design(design, adata.obs, columns_used_by_level(contrast, options.get("within")))
-    question = Question.ask(built, contrast, **options)
-    return answer.rank(fit(adata, built, **fit_options), question, genes)
+    of_fit = {name: value for name, value in options.items() if name in _FIT_OPTIONS}
+    return of_fit, {name: value for name, value in options.items() if name not in of_fit}
 
 
-def _rank_each(
-    adata: AnnData, design: str, contrast: Contrast | None, by: str, options: dict[str, Any]
-) -> dict[str, Ranking]:
-    if by not in adata.obs:
+def group_rows(adata: AnnData, by: str) -> dict[str, np.ndarray]:
+    """The positions of the samples at each level of a column."""
+    if not isinstance(by, str) or by not in adata.obs:
         raise unknown("column", by, adata.obs.columns)
     if (missing := adata.obs[by].isna()).any():
         raise InputError(
             f"The column {by!r} is missing for {listing(adata.obs_names[missing])}. Fill it, or drop them."
         )
+    return {str(level): rows for level, rows in adata.obs.groupby(by, observed=True).indices.items()}
+
+
+def samples_at(adata: AnnData, rows: np.ndarray) -> AnnData:
+    """Some samples, under the names that they would have in a fit of all, by which stored results find them."""
+    if len(rows) == adata.n_obs:
+        return adata
+    if adata.obs_names.is_unique:
+        return adata[rows]
+    part = adata[rows].to_memory(copy=True)
+    part.obs_names = make_index_unique(adata.obs_names)[rows]
+    return part
+
+
+def options_for(options: dict[str, Any], rows: np.ndarray, n_samples: int) -> dict[str, Any]:
+    """The options for some of the samples: of size factors given as numbers, theirs alone."""
+    factors: Any = options.get("size_factors")
+    if np.shape(factors) != (n_samples,) or len(rows) == n_samples:
+        return options
+    return options | {"size_factors": factors.iloc[rows] if isinstance(factors, pd.Series) else np.take(factors, rows)}
+
+
+def _rank_each(
+    adata: AnnData, design: str, contrast: Contrast | None, by: str, options: dict[str, Any]
+) -> dict[str, Ranking]:
     rankings, refusals = {}, {}
-    for level, rows in adata.obs.groupby(by, observed=True).indices.items():
+    for level, rows in group_rows(adata, by).items():
         try:
-            rankings[str(level)] = rank_genes(adata[rows], design, contrast, **options)
+            own = options_for(options, rows, adata.n_obs)
+            rankings[level] = rank_genes(samples_at(adata, rows), design, contrast, **own)
         except InputError as error:
-            refusals[str(level)] = error
+            refusals[level] = error
     if not rankings:
         level, refusal = next(iter(refusals.items()))
         raise InputError(f"No level of {by!r} could be ranked. For {level!r}: {refusal}")

@@ -75,6 +75,8 @@ class Ranking:
     variances: pd.DataFrame
     effects: pd.DataFrame | None = None  # whole-term tests: tested genes x (effect name, statistic)
     offsets: np.ndarray | None = None  # samples x genes, natural log, where they differ by gene
+    # Effects x coefficients of the design: what was tested. Absent from a stored ranking of format 1.
+    hypothesis_matrix: pd.DataFrame | None = None
     fit: Fit | None = field(default=None)  # absent from a ranking that was loaded from a file
     question: Question | None = None  # likewise
 

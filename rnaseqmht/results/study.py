@@ -1,0 +1,134 @@
+"""The rankings of a whole study."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rnaseqmht.errors import InputError, unknown
+from rnaseqmht.results import overview
+from rnaseqmht.results.ranking import Ranking
+
+Key = tuple[str, str]  # group and contrast; the group is "" in a study without groups
+SHARED = ("counts", "samples", "sample_checks", "offsets")  # what the rankings of one fit have in common
+
+
+class NoSuchRanking(InputError, KeyError):
+    """A KeyError, so that `in` and `get` work, whose message is shown without a KeyError's quotes."""
+
+    __str__ = InputError.__str__
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Results(Mapping[Any, Any]):
+    """Every ranking of a study, from `rank_all`. Print it for the number of genes called in each.
+
+    It reads like a dictionary of `Ranking`: ``results["early"]``, or with ``by=``, ``results["B cells", "early"]``.
+    There, ``results["B cells"]`` is the `Results` of that group alone.
+
+    The false discovery rate holds for each ranking's own list of genes, and not for lists that are pooled or
+    intersected.
+
+    Examples
+    --------
+    >>> import rnaseqmht as mht
+    >>> adata = mht.datasets.example()
+    >>> results = mht.rank_all(adata, "~ condition + (1|patient)", mht.pairwise("condition"))
+    >>> results["treated vs control"].analysis.hypothesis
+    'condition: treated over control'
+    >>> list(results.table.columns[:4])
+    ['contrast', 'gene_id', 'rank', 'symbol']
+    """
+
+    rankings: dict[Key, Ranking]
+    groups: tuple[str, ...]  # all of them, ranked or not; ("",) without `by`
+    contrasts: tuple[str, ...]
+    by: str | None = None
+    reasons: dict[Key, str] = field(default_factory=dict)  # why each of the others has no ranking
+    sets: pd.DataFrame | None = None  # the table of `gene_sets`, if the results carry one
+
+    def __getitem__(self, key: Any) -> Any:
+        if not isinstance(key, tuple):
+            return self._ranking("", str(key)) if self.by is None else self._group(str(key))
+        if len(key) != 2 or (self.by is None and key[0]):
+            form = "results[contrast]" if self.by is None else f"results[{self.by}, contrast]"
+            raise NoSuchRanking(f"These results are read as {form}, not with {key!r}.")
+        return self._ranking(str(key[0]), str(key[1]))
+
+    def __iter__(self) -> Iterator[Any]:
+        return (key if self.by else key[1] for key in self.rankings)
+
+    def __len__(self) -> int:
+        return len(self.rankings)
+
+    def __repr__(self) -> str:
+        return overview.as_text(self)
+
+    def _repr_html_(self) -> str:
+        return overview.as_html(self)
+
+    def _check_group(self, group: str) -> None:
+        if group not in self.groups:
+            hint = f" Write results[{self.by}, {group!r}]." * (group in self.contrasts)
+            raise NoSuchRanking(f"{unknown(str(self.by), group, self.groups)}{hint}")
+
+    def _ranking(self, group: str, contrast: str) -> Ranking:
+        self._check_group(group)
+        if contrast not in self.contrasts:
+            raise NoSuchRanking(str(unknown("contrast", contrast, self.contrasts)))
+        if reason := self.reasons.get((group, contrast)):
+            raise NoSuchRanking(f"{self.label((group, contrast))!r} was not ranked. {reason}")
+        return self.rankings[group, contrast]
+
+    def _group(self, group: str) -> Results:
+        self._check_group(group)
+        rankings = {("", name): ranking for (own, name), ranking in self.rankings.items() if own == group}
+        reasons = {("", name): reason for (own, name), reason in self.reasons.items() if own == group}
+        if not rankings:
+            raise NoSuchRanking(f"{group!r} was not ranked. {next(iter(reasons.values()))}")
+        sets = self.sets
+        if sets is not None:
+            sets = sets[sets["group"] == group].drop(columns="group").reset_index(drop=True)
+        return Results(rankings, ("",), self.contrasts, None, reasons, sets)
+
+    def label(self, key: Key) -> str:
+        """The shortest words that tell a ranking from the others."""
+        group, contrast = key
+        return contrast if self.by is None else group if len(self.contrasts) == 1 else f"{group}: {contrast}"
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each group, contrast and gene: ``group`` (with `by`), ``contrast``, ``gene_id``, and the columns
+        of `Ranking.table`."""
+        return overview.stack(self, {key: ranking.table for key, ranking in self.rankings.items()}, "gene_id")
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """A row for each group and contrast: the ``test`` in words, the numbers of ``samples`` and of genes
+        ``tested``, ``significant``, ``up`` and ``down``, and the ``reason`` if it could not be ranked."""
+        return overview.summary_table(self)
+
+    @property
+    def omissions(self) -> list[str]:
+        """A sentence on each group or contrast that could not be ranked."""
+        return overview.omissions(self)
+
+
+def share_samples(rankings: dict[Key, Ranking]) -> dict[Key, Ranking]:
+    """The same rankings, with one copy of whatever those of a group have in common."""
+    first: dict[str, Ranking] = {}
+    shared = {}
+    for (group, contrast), ranking in rankings.items():
+        model = first.setdefault(group, ranking)
+        alike = {name: getattr(model, name) for name in SHARED if _equal(getattr(model, name), getattr(ranking, name))}
+        shared[group, contrast] = replace(ranking, **alike)
+    return shared
+
+
+def _equal(a: Any, b: Any) -> bool:
+    return a is b or (a.equals(b) if isinstance(a, pd.DataFrame) else np.array_equal(a, b))
