@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from rnaseqmht.errors import InputError, listing
-from rnaseqmht.files import atomic
+from rnaseqmht.files import staged, uninterrupted, write_delimited
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from rnaseqmht.results.ranking import Ranking
 
 RESULTS = ("results.tsv", "results.h5ad", "report.html")
+_FOUND = "rnaseqmht.found"  # the key in click's context of what `check_writable` found at each path
+_LOCK = ".rnaseqmht.lock"
 
 
 def check_writable(paths: Iterable[Path], overwrite: bool, inputs: Iterable[str | Path | None] = ()) -> None:
@@ -36,6 +39,16 @@ def check_writable(paths: Iterable[Path], overwrite: bool, inputs: Iterable[str 
             raise InputError(f"Cannot write {str(path)!r}: it {cause}. Choose another --out.")
     if not overwrite and (earlier := [path for path in paths if path.exists()]):
         raise InputError(f"Earlier results are in the way: {listing(earlier, 3)}. Add --overwrite, or change --out.")
+    for path in paths:
+        _found().setdefault(path.resolve(), _identity(path))
+
+
+def _found() -> dict[Path, tuple[int, ...] | None]:
+    return click.get_current_context().meta.setdefault(_FOUND, {})
+
+
+def _identity(path: Path) -> tuple[int, ...] | None:
+    return ((stat := path.stat()).st_ino, stat.st_size, stat.st_mtime_ns) if path.exists() else None
 
 
 def input_files(options: dict[str, Any]) -> list[str | Path | None]:
@@ -54,28 +67,72 @@ def folder_names(levels: Iterable[str]) -> dict[str, str]:
     return names
 
 
+def write_files(writers: Mapping[Path, Callable[[Path], object]]) -> None:
+    """Write every file or, if one fails, none. Each writer is given a temporary path with its file's name.
+
+    A file is replaced only if `check_writable` saw it, so of two runs into one place the slower one fails.
+    """
+    from filelock import SoftFileLock, Timeout
+
+    with ExitStack() as stack:
+        moves = []
+        for path, write in writers.items():
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                temporary, target = stack.enter_context(staged(path))
+                write(temporary)
+            except OSError as error:
+                cause = error.strerror or error
+                raise click.ClickException(f"Cannot write {str(path)!r}: {cause}. No file was changed.") from error
+            moves.append((temporary, target))
+        # A lock that is a plain file works on every cluster's file system, and it is held only for the renames.
+        with uninterrupted(), ExitStack() as locks:
+            for folder in sorted({target.parent for _, target in moves}):
+                try:
+                    locks.enter_context(SoftFileLock(folder / _LOCK, timeout=5))
+                except Timeout as error:
+                    raise InputError(
+                        f"Another run is writing to {str(folder)!r}. If none is, delete {str(folder / _LOCK)!r}."
+                    ) from error
+            if changed := [target for _, target in moves if _identity(target) not in (None, _found().get(target))]:
+                raise InputError(
+                    f"Another run wrote {listing(changed, 3)} while this one was working. Its results were kept, and "
+                    "these were not written. Give each run its own --out."
+                )
+            for temporary, target in moves:
+                temporary.replace(target)
+                _found()[target] = _identity(target)
+
+
 def write_results(folder: Path, ranking: Ranking, adata: AnnData, calibration: Any = None) -> None:
     """Write all of `RESULTS` or, if one fails, none. The ranking is added to `adata`."""
     from rnaseqmht.results.storage import DEFAULT_KEY
 
-    folder.mkdir(parents=True, exist_ok=True)
     adata.uns.pop(DEFAULT_KEY, None)  # scanpy's results under this key remain in the input file
     ranking.add_to(adata)
-    with ExitStack() as stack:
-        table, h5ad, report = (stack.enter_context(atomic(folder / name)) for name in RESULTS)
-        ranking.write(table)
-        _write_h5ad(adata, h5ad)
-        ranking.report(report, calibration=calibration)
+    table, h5ad, report = (folder / name for name in RESULTS)
+    write_files(
+        {
+            table: ranking.write,
+            h5ad: lambda path: write_h5ad(adata, path),
+            report: lambda path: ranking.report(path, calibration=calibration),
+        }
+    )
     click.echo(f"Wrote {', '.join(RESULTS)} in {folder}", err=True)
 
 
-def _write_h5ad(adata: AnnData, path: Path) -> None:
+def write_h5ad(adata: AnnData, path: Path) -> None:
+    """The file is built in memory, since HDF5 crashes the process when a write to the disk fails."""
     import anndata
+    import h5py
 
     # HDF5 reads "/" as a path, and sheets have columns such as "dose (mg/kg)".
     adata.obs.columns = [str(name).replace("/", "_") for name in adata.obs.columns]
-    with anndata.settings.override(allow_write_nullable_strings=True):
-        adata.write_h5ad(path)
+    adata.strings_to_categoricals()
+    image = io.BytesIO()
+    with anndata.settings.override(allow_write_nullable_strings=True), h5py.File(image, "w") as file:
+        anndata.io.write_elem(file, "/", adata)
+    path.write_bytes(image.getbuffer())
 
 
 def check_table_writable(path: Path, overwrite: bool, inputs: Iterable[str | Path | None]) -> None:
@@ -85,8 +142,6 @@ def check_table_writable(path: Path, overwrite: bool, inputs: Iterable[str | Pat
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with atomic(path) as temporary:
-        is_csv = path.name.lower().removesuffix(".gz").endswith(".csv")
-        table.to_csv(temporary, sep="," if is_csv else "\t", index=False, na_rep="NA")
+    separator = "," if path.name.lower().removesuffix(".gz").endswith(".csv") else "\t"
+    write_files({path: lambda temporary: write_delimited(table, temporary, separator, index=False, na_rep="NA")})
     click.echo(f"Wrote {path}", err=True)

@@ -16,7 +16,58 @@ PROBED_SAMPLES = 12  # enough to recognise a transformation, which is applied to
 # Where mht.pseudobulk, decoupler and scanpy.get.aggregate record how many cells they summed.
 CELL_COUNT_COLUMNS = ["n_cells", "psbulk_cells", "psbulk_n_cells", "n_obs_aggregated"]
 NOTES = "rnaseqmht_read"  # the key in `uns` of the sentences that say how the counts were read
+SHEET_ORDER = "rnaseqmht_sheet_order"  # the key in `uns` of the samples' names, in the order of the sheet's rows
+# What HTSeq (before version 0.5.4 without "__") and STAR list among the genes: the reads that they gave to none.
+TALLIES = (
+    r"(__)?(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
+    r"|N_(unmapped|multimapping|noFeature|ambiguous)"
+)
 PSEUDOBULK = 'Sum the cells of each sample first: mht.pseudobulk(cells, by=["donor", "condition"]).'
+
+
+def analysable(adata: AnnData, layer: str | None = None) -> AnnData:
+    """`adata` as an analysis needs it. Call this before reading `obs`. The input is not changed, and may be returned.
+
+    What was read lazily is loaded. A counter's tallies are not genes, and a pseudobulk row without reads, which
+    decoupler keeps for a sample that has no cells of a type, is not a sample: both are left out, with a note.
+
+    Examples
+    --------
+    >>> obs = pd.DataFrame({"psbulk_cells": [40, 0]}, ["a_T", "b_T"])
+    >>> analysable(AnnData(np.array([[10, 3], [0, 0]]), obs=obs)).uns[NOTES]
+    ["Left out, as they have no cells or no reads: 'b_T'."]
+    """
+    _check_anndata(adata)
+    if not (isinstance(adata.obs, pd.DataFrame) and isinstance(adata.var, pd.DataFrame)):
+        adata = _part(adata, slice(None), slice(None), [])
+    tallies = np.asarray(adata.var_names.astype(str).str.fullmatch(TALLIES))
+    empty = np.zeros(adata.n_obs, bool)
+    if any(column in adata.obs for column in CELL_COUNT_COLUMNS):
+        empty = ~dense(_chosen(adata, layer)[1]).any(axis=1)
+    if empty.all() or not (empty.any() or tallies.any()):
+        return adata
+    notes = {
+        f"Left out, as they have no cells or no reads: {listing(adata.obs_names[empty])}.": empty.any(),
+        f"Dropped the rows that are not genes: {listing(adata.var_names[tallies])}.": tallies.any(),
+    }
+    return _part(adata, ~empty, ~tallies, [note for note, applies in notes.items() if applies])
+
+
+def frame_in_memory(frame: Any) -> pd.DataFrame:
+    """`obs` or `var`, which `anndata.experimental.read_lazy` leaves on disk."""
+    return frame if isinstance(frame, pd.DataFrame) else frame.to_memory()
+
+
+def _part(adata: AnnData, samples: Any, genes: Any, notes: list[str]) -> AnnData:
+    """Some samples and genes, in memory, with only what an analysis reads."""
+    kept = {key: list(map(str, dense(adata.uns[key]))) for key in (NOTES, SHEET_ORDER) if key in adata.uns}
+    return AnnData(
+        None if adata.X is None else dense(adata.X)[samples][:, genes],
+        obs=frame_in_memory(adata.obs)[samples].copy(),
+        var=frame_in_memory(adata.var)[genes].copy(),
+        layers={name: dense(adata.layers[name])[samples][:, genes] for name in adata.layers if name is not None},
+        uns=kept | {NOTES: [*kept.get(NOTES, []), *notes]},
+    )
 
 
 def read_matrix(adata: AnnData, layer: str | None = None) -> np.ndarray:
@@ -25,7 +76,7 @@ def read_matrix(adata: AnnData, layer: str | None = None) -> np.ndarray:
     Parameters
     ----------
     adata
-        Samples by genes, dense or sparse, in memory or backed.
+        Samples by genes, dense or sparse, in memory, backed or in dask.
     layer
         The layer that holds the counts. By default ``X``, or with no ``X`` the layer ``"sum"``.
 
@@ -34,22 +85,9 @@ def read_matrix(adata: AnnData, layer: str | None = None) -> np.ndarray:
     >>> read_matrix(AnnData(sparse.csr_matrix([[10, 0], [25, 3]]))).tolist()
     [[10, 0], [25, 3]]
     """
-    if not isinstance(adata, AnnData):
-        raise InputError(
-            f"Expected an AnnData of samples by genes, not {type(adata).__name__}. Make one with "
-            "mht.read_counts(path, samples=sheet) or anndata.AnnData(counts, obs=sheet)."
-        )
-    _check_size(*adata.shape)
-    layers = [name for name in adata.layers if name is not None]
-    stored = adata.X if layer is None else None
-    if stored is None:
-        if layer is None and "sum" not in layers:
-            raise InputError(f"adata.X is empty.{_where_counts_are(adata, None)}")
-        layer = "sum" if layer is None else layer
-        if layer not in layers:
-            raise unknown("layer", layer, layers)
-        stored = adata.layers[layer]
-    counts = _dense(stored)
+    _check_anndata(adata)
+    layer, stored = _chosen(adata, layer)
+    counts = dense(stored)
     if problem := why_not_counts(counts):
         place = "adata.X" if layer is None else f"Layer {layer!r}"
         if counts.dtype.kind == "f" and not np.isfinite(counts).all():
@@ -67,6 +105,28 @@ def read_matrix(adata: AnnData, layer: str | None = None) -> np.ndarray:
     return counts
 
 
+def _check_anndata(adata: AnnData) -> None:
+    if not isinstance(adata, AnnData):
+        raise InputError(
+            f"Expected an AnnData of samples by genes, not {type(adata).__name__}. Make one with "
+            "mht.read_counts(path, samples=sheet) or anndata.AnnData(counts, obs=sheet)."
+        )
+    _check_size(*adata.shape)
+
+
+def _chosen(adata: AnnData, layer: str | None) -> tuple[str | None, Any]:
+    """The name of the layer that holds the counts (None for X), and its matrix as it is stored."""
+    if layer is None and adata.X is not None:
+        return None, adata.X
+    layers = [name for name in adata.layers if name is not None]
+    if layer is None and "sum" not in layers:
+        raise InputError(f"adata.X is empty.{_where_counts_are(adata, None)}")
+    layer = "sum" if layer is None else layer
+    if layer not in layers:
+        raise unknown("layer", layer, layers)
+    return layer, adata.layers[layer]
+
+
 def _check_size(n_samples: int, n_genes: int) -> None:
     if not n_samples or not n_genes:
         raise InputError(f"There is nothing to analyse: {n_samples:,} samples by {n_genes:,} genes.")
@@ -82,9 +142,12 @@ def _check_size(n_samples: int, n_genes: int) -> None:
         )
 
 
-def _dense(stored: Any) -> np.ndarray:
+def dense(stored: Any) -> np.ndarray:
+    """Any matrix that an AnnData can hold, as an array in memory."""
     if hasattr(stored, "to_memory"):  # sparse, on disk
         stored = stored.to_memory()
+    elif hasattr(stored, "compute"):  # dask, whose blocks may be sparse
+        stored = stored.compute()
     return np.asarray(stored.toarray() if sparse.issparse(stored) else stored)
 
 
@@ -154,7 +217,7 @@ def _where_counts_are(adata: AnnData, refused: str | None) -> str:
         places["layer=None (for adata.X)"] = adata.X
     if adata.raw is not None:
         places["adata.raw.to_adata() in place of adata"] = adata.raw.X
-    found = [call for call, stored in places.items() if not why_not_counts(_dense(stored[:PROBED_SAMPLES]))]
+    found = [call for call, stored in places.items() if not why_not_counts(dense(stored[:PROBED_SAMPLES]))]
     if found:
         return f" Counts seem to be at hand: pass {' or '.join(found)}."
     return " Start from the table of counts, before any normalisation."

@@ -12,7 +12,7 @@ import anndata
 import numpy as np
 import pandas as pd
 
-from rnaseqmht.counts.validate import NOTES
+from rnaseqmht.counts.validate import NOTES, SHEET_ORDER
 from rnaseqmht.errors import InputError, listing, near_matches, unknown
 from rnaseqmht.io import per_sample, transcripts
 from rnaseqmht.io.annotation import annotated, storable
@@ -92,6 +92,7 @@ def read_counts(
         if len(sheet.match(names)[1]) < len(sheet.table):  # the files may be told apart by their folders alone
             names = max(names, list(adata.obs_names), key=lambda spelling: len(sheet.match(spelling)[1]))
         kept, obs = sheet.join(names, notes)
+        adata.uns[SHEET_ORDER] = list(obs.index[np.argsort(list(sheet.match(names)[1].values()))])
         if len(kept) < adata.n_obs:
             adata = adata[kept].copy()
         adata.obs = pd.concat([adata.obs.drop(columns=obs.columns, errors="ignore").set_axis(obs.index), obs], axis=1)

@@ -1,0 +1,86 @@
+"""What the commands leave behind when the disk fills, another run competes, or they are told to stop."""
+
+import signal
+import subprocess
+import sys
+
+import click
+import pytest
+
+from rnaseqmht.cli.output import check_writable, write_files
+from rnaseqmht.errors import InputError
+
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
+START = """
+import os, signal, click
+from pathlib import Path
+from rnaseqmht.cli.output import *
+Path("a").write_text("old")
+click.globals.push_context(click.Context(click.Command("run")))
+check_writable([Path("a"), Path("b")], overwrite=True)
+def new(path): path.write_text("new")
+"""
+
+
+def in_a_process(script, folder):
+    done = subprocess.run([sys.executable, "-c", START + script], cwd=folder, capture_output=True, text=True)
+    return done, {path.name: path.read_text() for path in folder.iterdir()}
+
+
+def a_run():
+    return click.Context(click.Command("run")).scope(cleanup=False)
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_of_two_runs_into_one_folder_the_slower_fails(overwrite, tmp_path):
+    paths = [tmp_path / "out" / name for name in "ab"]
+
+    def while_writing(path):
+        path.write_text("slow")
+        with a_run():
+            check_writable(paths, overwrite)
+            write_files(dict.fromkeys(paths, lambda path: path.write_text("fast")))
+
+    with a_run(), pytest.raises(InputError, match="Another run wrote"):
+        check_writable(paths, overwrite)
+        write_files({paths[0]: lambda path: path.write_text("slow"), paths[1]: while_writing})
+    assert {path.name: path.read_text() for path in (tmp_path / "out").iterdir()} == {"a": "fast", "b": "fast"}
+
+
+@posix
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_signal_while_writing_leaves_the_folder_as_it_was(name, tmp_path):
+    script = f"""
+signal.signal(signal.{name}, signal.SIG_DFL)
+write_files({{Path("a"): new, Path("b"): lambda path: os.kill(os.getpid(), signal.{name})}})
+"""
+    done, files = in_a_process(script, tmp_path)
+    assert (done.returncode, done.stderr, files) == (-getattr(signal, name), "", {"a": "old"})
+
+
+@posix
+def test_a_signal_between_the_renames_waits_for_the_last(tmp_path):
+    script = """
+replace = Path.replace
+Path.replace = lambda *paths: (replace(*paths), os.kill(os.getpid(), signal.SIGTERM))
+write_files({Path("a"): new, Path("b"): new})
+"""
+    done, files = in_a_process(script, tmp_path)
+    assert (done.returncode, files) == (-signal.SIGTERM, {"a": "new", "b": "new"})
+
+
+@posix
+def test_a_disk_that_fills_during_the_h5ad_gives_one_message(tmp_path):
+    script = """
+import anndata, numpy, resource
+adata = anndata.AnnData(numpy.ones((10, 5000)))
+resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+try:
+    write_files({Path("a"): new, Path("b"): lambda path: write_h5ad(adata, path)})
+except click.ClickException as error:
+    error.show()
+    raise SystemExit(error.exit_code)
+"""
+    done, files = in_a_process(script, tmp_path)
+    assert (done.returncode, files) == (1, {"a": "old"})
+    assert done.stderr == "Error: Cannot write 'b': File too large. No file was changed.\n"
