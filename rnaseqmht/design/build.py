@@ -7,16 +7,19 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from rnaseqmht.design.columns import Factor, read_factor, read_times, read_variable
-from rnaseqmht.design.expressions import quote
-from rnaseqmht.design.fixed import FixedEffects, build_fixed
-from rnaseqmht.design.formula import Formula, RandomSpec, UnfitDesign, parse_formula
-from rnaseqmht.design.random import build_random, check_identifiable, check_parameter_count
+from rnaseqmht.design.advice import UnfitDesign, nearest_that_works
+from rnaseqmht.design.coding import blocks_of, can_be_centred
+from rnaseqmht.design.columns import Factor, Variable, read_factor, read_variable
+from rnaseqmht.design.expressions import Expression, quote
+from rnaseqmht.design.fixed import FixedEffects, build_fixed, check_coding
+from rnaseqmht.design.formula import Formula, parse_formula
+from rnaseqmht.design.identifiable import check_identifiable
+from rnaseqmht.design.names import names_labels
+from rnaseqmht.design.random import build_random
 from rnaseqmht.design.terms import RandomTerm
 from rnaseqmht.errors import InputError, unknown
 
 MAX_SAMPLES = 20_000
-MAX_CURES_TRIED = 12
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,9 @@ class Design:
     readings: dict[str, str]  # for each column used, plain words on how it was read
     subject: str | None  # the column that says which samples belong together
     fixed: FixedEffects = field(repr=False)
+    # From which to build the nearby designs that advice offers.
+    parsed: Formula = field(repr=False)
+    samples: pd.DataFrame = field(repr=False)
 
     @property
     def residual_df(self) -> int:
@@ -64,81 +70,71 @@ def build_design(formula: str, samples: pd.DataFrame, factors: Collection[str] =
     if not all(isinstance(column, str) for column in samples.columns):
         samples = samples.rename(columns=str)
     parsed = parse_formula(formula, samples.columns)
-    for column in sorted(set(factors) - set(samples.columns)):
+    factors = {part for name in factors for part in ([name] if name in samples else name.split(":"))}
+    for column in sorted(factors - set(samples.columns)):
         raise unknown("column", column, samples.columns)
-    check_parameter_count(parsed)
+    samples = samples.loc[:, samples.columns.isin(parsed.columns)].copy()
     try:
-        return replace(_assemble(parsed, samples, factors), formula=formula)
+        return replace(assemble(parsed, samples, factors), formula=formula)
     except UnfitDesign as error:
         notes = [str(error)]
-        for column in sorted({key.column for term in parsed.fixed for key in term if key.is_bare} & set(factors)):
+        for column in sorted({key.column for term in parsed.fixed for key in term if key.is_bare} & factors):
             if samples[column].dtype.kind in "iuf" and samples[column].nunique() > 2:
                 notes.append(
                     f"The test names values of {column}, which makes it a factor; I({quote(column)}) is a slope."
                 )
-        if cure := _first_that_works(error.cures, samples, factors):
+        if cure := nearest_that_works(parsed, error.cures, factors, lambda cure: assemble(cure, samples, factors)):
             notes.append(f'This formula would work: "{cure}".')
         raise InputError(" ".join(notes)) from None
 
 
-def _first_that_works(cures: list[Formula], samples: pd.DataFrame, factors: Collection[str]) -> Formula | None:
-    for _ in range(MAX_CURES_TRIED):
-        if not cures:
-            break
-        cure = cures.pop(0)
-        if not cure.fixed:
-            continue
-        try:
-            check_parameter_count(cure)
-            _assemble(cure, samples, factors)
-        except InputError as error:
-            cures[:0] = getattr(error, "cures", [])
-        else:
-            return cure
-    return None
-
-
-def _assemble(formula: Formula, samples: pd.DataFrame, factors: Collection[str]) -> Design:
-    groups = {column: read_factor(samples, column) for spec in formula.random for column in spec.groups}
-    times = {spec.time: read_times(samples, spec.time) for spec in formula.random if spec.time}
-    slopes = [spec.slope for spec in formula.random if spec.slope]
-    in_fixed = [key for term in formula.fixed for key in term]
-    curved = {key.column for key in in_fixed if not key.is_bare and key.function != "C"}  # as in "x + I(x**2)"
-    quantities = {*times, *curved, *(slope.column for slope in slopes)}
-    # Only a lone grouping is a label everywhere: "~ day + (1|patient:day)" still has a slope.
-    labels = {*factors, *(spec.groups[0] for spec in formula.random if len(spec.groups) == 1)} - curved
-    variables = {key: read_variable(samples, key, labels, quantities) for key in dict.fromkeys(in_fixed + slopes)}
-    fixed, matrix = build_fixed(formula, variables, len(samples), factors)
-
-    readings = defaultdict(list)
-    for variable in fixed.variables.values():
-        readings[variable.column].append(variable.reading)
-    for column, group in groups.items():
-        readings[column].append(f"a grouping with {len(group.levels):,} levels")
-    random = {}
-    for spec in formula.random:
-        slope = variables[spec.slope] if spec.slope else None
-        time = times[spec.time][0] if spec.time else None
-        random[spec] = build_random(spec, [groups[column] for column in spec.groups], slope, time, len(samples))
-        if spec.time:
-            readings[spec.time].append(f"in {spec}, {times[spec.time][1]}")
-        if slope:
-            apart = ", fitted as independent of the random intercept" * (RandomSpec(spec.groups) in formula.random)
-            readings[slope.column].append(f"a random slope for each {':'.join(spec.groups)}{apart}")
-    if random:
+def assemble(formula: Formula, samples: pd.DataFrame, factors: Collection[str]) -> Design:
+    """The design of a parsed formula. `UnfitDesign` says what else to try."""
+    random = build_random(formula, samples)
+    fixed, matrix = build_fixed(formula, _read_fixed(formula, samples, factors), len(samples))
+    if random.terms:
         check_identifiable(formula, random, matrix)
 
+    readings = defaultdict(list)
+    for column, reading in [(v.column, v.reading) for v in fixed.variables.values()] + random.readings:
+        readings[column].append(reading)
     names = fixed.names
-    subject = max(groups, key=lambda column: len(groups[column].levels), default=None)
+    subject = max(random.groups.values(), key=lambda group: len(group.levels), default=None)
     return Design(
         formula=str(formula),
         matrix=matrix,
         columns=tuple(names[i] for i in fixed.kept),
-        random=tuple(random.values()),
-        readings={column: "; ".join(parts) for column, parts in readings.items()},
-        subject=subject or _pairing_factor(fixed, matrix, factors),
+        random=tuple(term for terms in random.terms.values() for term in terms),
+        readings={column: "; ".join(dict.fromkeys(parts)) for column, parts in readings.items()},
+        subject=subject.column if subject else _pairing_factor(fixed, matrix, factors),
         fixed=fixed,
+        parsed=formula,
+        samples=samples,
     )
+
+
+def _read_fixed(formula: Formula, samples: pd.DataFrame, factors: Collection[str]) -> dict[Expression, Variable]:
+    """The variables of the fixed terms. Numbers are a slope, as in R, unless they are known to be labels."""
+    keys = list(dict.fromkeys(key for term in formula.fixed for key in term))
+    written_out = {key.column for key in keys if not key.is_bare}  # as in "x + I(x^2)" or "C(day) + arm:day"
+    quantities = written_out | {spec.time for spec in formula.random}
+    quantities |= {key.column for spec in formula.random for slope in spec.slopes for key in slope if key.is_bare}
+    # Only a lone grouping is a label everywhere: "~ day + (1|patient:day)" still has a slope.
+    lone = {spec.groups[0].column for spec in formula.random if len(spec.groups) == 1}
+    labels = {*factors, *(column for column in lone if names_labels(column) is not False)} - written_out
+
+    bare = {key: read_factor(samples, key.column) for key in keys if key.is_bare}
+    numbers = {key for key, factor in bare.items() if factor.is_numeric and key.column not in labels}
+    factor_keys = {key for key in keys if key.is_bare or key.function == "C"} - numbers
+    # Two values are better shown as two levels, which is the same model wherever their zero does not matter.
+    blocks = blocks_of(formula.fixed, factor_keys)
+    two_levels = {key for key in numbers if len(bare[key].levels) == 2 and can_be_centred(key, blocks)}
+    variables = {
+        key: read_variable(samples, key, key in factor_keys or key in two_levels, key.column in quantities)
+        for key in keys
+    }
+    check_coding(formula, factor_keys)
+    return variables
 
 
 def _pairing_factor(fixed: FixedEffects, matrix: np.ndarray, tested: Collection[str]) -> str | None:

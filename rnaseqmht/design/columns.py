@@ -8,17 +8,8 @@ import numpy as np
 import pandas as pd
 
 from rnaseqmht.design.expressions import Expression, quote
+from rnaseqmht.design.names import looks_like_labels
 from rnaseqmht.errors import InputError, listing, unknown
-
-LABEL_WORDS = re.compile(
-    "id|code|patient|pt|subject|subj|donor|individual|participant|person|animal|mouse|rat|plant|pair|block|unit|"
-    "sample|batch|lane|run|plate|flowcell|library|site|centre|center|cage|litter|family|replicate|rep|group|"
-    "cluster|condition|genotype|strain|line|clone|type|cohort|arm|tissue"
-)
-QUANTITY_WORDS = re.compile(
-    "time|timepoint|second|minute|min|hour|hr|day|week|month|year|age|dose|dosage|concentration|conc|temperature|"
-    "temp|weight|height|bmi|rin|score|size|depth|count|read|percent|pct|dpi|hpi"
-)
 
 
 @dataclass(frozen=True)
@@ -29,6 +20,12 @@ class Factor:
     levels: tuple[str, ...]
     codes: np.ndarray  # (samples,)
     is_numeric: bool
+    shown: tuple[str, ...]  # the levels in the order in which a reader expects them
+
+    @property
+    def sorted_levels(self) -> list[str]:
+        """In an order that depends neither on the sheet's nor on which is the reference."""
+        return sorted(self.levels, key=lambda level: (np.nan_to_num(as_number(level), nan=np.inf), level))
 
     @property
     def names(self) -> list[str]:
@@ -136,28 +133,41 @@ def read_factor(samples: pd.DataFrame, column: str) -> Factor:
     labels = tuple(map(label, levels.to_numpy() if is_numeric else levels))
     if twins := {name.strip() for name in labels if name != name.strip()}.intersection(labels):
         raise InputError(f"Column {column!r} has {listing(sorted(twins))} with and without spaces around. Trim them.")
-    return Factor(column, labels, codes, is_numeric)
+    if values.dtype.kind != "O" or isinstance(values.dtype, pd.CategoricalDtype):
+        order = np.arange(len(labels))
+    elif (numbers := _numbers_in(labels)) is not None:
+        order = np.argsort(numbers, kind="stable")
+    else:
+        order = pd.unique(codes)
+    return Factor(column, labels, codes, is_numeric, tuple(labels[i] for i in order))
 
 
-def read_variable(
-    samples: pd.DataFrame, expression: Expression, factors: Collection[str], quantities: Collection[str]
-) -> Variable:
-    """A variable of the formula. `factors` and `quantities` are columns known to be one or the other."""
+def _numbers_in(labels: Collection[str]) -> list[float] | None:
+    """The numbers of labels that differ in nothing else, such as T1, T2 and T10."""
+    if np.isfinite(numbers := list(map(as_number, labels))).all():
+        return numbers
+    parts = [re.fullmatch(r"(\D*)(\d+(?:\.\d+)?)(\D*)", level) for level in labels]
+    if not all(parts) or len({part.group(1, 3) for part in parts if part}) > 1:
+        return None
+    return [float(part[2]) for part in parts if part]
+
+
+def read_variable(samples: pd.DataFrame, expression: Expression, is_factor: bool, is_quantity: bool) -> Variable:
+    """A variable of the formula. The flags say what is known of a bare column that holds numbers."""
     column = expression.column
-    variable: Variable
     if expression.is_bare or expression.function == "C":
-        variable = read_factor(samples, column)
-        if len(variable.levels) < 2:
+        factor = read_factor(samples, column)
+        if len(factor.levels) < 2:
             raise InputError(
-                f"Every sample has {column} = {variable.levels[0]!r}, so there is nothing to compare. "
+                f"Every sample has {column} = {factor.levels[0]!r}, so there is nothing to compare. "
                 f"Leave {column} out of the formula, or include samples with another value."
             )
-        if expression.function == "C" or column in factors or not variable.is_numeric or len(variable.levels) == 2:
-            return variable
+        if expression.function == "C" or is_factor or not factor.is_numeric:
+            return factor
     values = _numbers(samples, column)
     if values is None:
         raise InputError(f"{expression.text} needs numbers, but column {column!r} holds text.")
-    if expression.is_bare and column not in quantities and _looks_like_labels(column, values):
+    if expression.is_bare and not is_quantity and looks_like_labels(column, values):
         name = quote(column)
         raise InputError(
             f"Column {column!r} holds whole numbers ({listing(map(label, np.unique(values)), 6)}) that look like "
@@ -183,13 +193,12 @@ def read_times(samples: pd.DataFrame, column: str) -> tuple[np.ndarray, str]:
         order = listing(values.cat.categories)
         return values.cat.codes.to_numpy(float), f"equally spaced times in the categorical's order ({order})"
     factor = read_factor(samples, column)
-    parts = [re.fullmatch(r"(\D*)(\d+(?:\.\d+)?)(\D*)", level) for level in factor.levels]
-    if not all(parts) or len({part.group(1, 3) for part in parts if part}) > 1:
+    if (numbered := _numbers_in(factor.levels)) is None:
         raise InputError(
             f"The order of the times in column {column!r} ({listing(factor.levels)}) is not clear. Give numbers, or "
             f"an ordered categorical: pd.Categorical(adata.obs[{column!r}], categories=[...], ordered=True)."
         )
-    ranks = np.unique([float(part[2]) for part in parts if part], return_inverse=True)[1]
+    ranks = np.unique(numbered, return_inverse=True)[1]
     order = listing(factor.levels[i] for i in np.argsort(ranks))
     return ranks[factor.codes].astype(float), f"equally spaced times in natural order ({order})"
 
@@ -219,16 +228,3 @@ def _numbers(samples: pd.DataFrame, column: str) -> np.ndarray | None:
 def _refuse_samples(names: pd.Index, bad: np.ndarray, problem: str) -> None:
     if bad.any():
         raise InputError(f"{problem} for samples {listing(names[bad])}. Mend the values or leave those samples out.")
-
-
-def _looks_like_labels(column: str, values: np.ndarray) -> bool:
-    """Whole numbers under a name such as "donor", or a repeated run such as 1, 2, 3 under a name that gives no clue."""
-    if (values != np.round(values)).any():
-        return False
-    for word in reversed(re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", column)):  # "patient_age" is an age
-        word = word.lower()
-        for pattern in (QUANTITY_WORDS, LABEL_WORDS):
-            if pattern.fullmatch(word) or pattern.fullmatch(word.removesuffix("s").removesuffix("id")):
-                return pattern is LABEL_WORDS
-    distinct = np.unique(values)
-    return len(distinct) < len(values) and np.ptp(distinct) == len(distinct) - 1

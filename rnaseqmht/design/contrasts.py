@@ -1,18 +1,21 @@
 """From a contrast or a term, in the user's words, to a hypothesis about a design's coefficients."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from rnaseqmht.design.build import Design
+from rnaseqmht.design.advice import UnfitDesign, nearest_that_works
+from rnaseqmht.design.algebra import term_name
+from rnaseqmht.design.build import Design, assemble
+from rnaseqmht.design.coding import row_products
 from rnaseqmht.design.columns import Covariate, Factor, as_number
 from rnaseqmht.design.effects import Variables, Weights, combine, each_level, slope, spread, weigh
-from rnaseqmht.design.estimable import ROUNDING, is_estimable, not_estimable, observed_part
-from rnaseqmht.design.expressions import quote
-from rnaseqmht.design.fixed import row_products
-from rnaseqmht.design.formula import term_name
+from rnaseqmht.design.estimable import ROUNDING, is_estimable, observed_part, other_questions, shared_controls
+from rnaseqmht.design.expressions import quote, spelling
+from rnaseqmht.design.fixed import smaller_formulas
+from rnaseqmht.design.formula import Formula
 from rnaseqmht.design.terms import Hypothesis
 from rnaseqmht.errors import InputError, unknown
 
@@ -34,7 +37,8 @@ def hypothesis(
         From `build_design`.
     contrast
         ``(column, a, b)`` for a over b; a numeric column's name for its slope; two such triples for a difference of
-        differences; ``(column, {level: weight})``; or ``{coefficient: weight}``.
+        differences; ``(column, {level: weight})``; ``{coefficient: weight}``; or ``("arm:day", "injury:7", "none:0")``
+        for one combination of levels over another.
     term
         A term of the formula, such as ``"time"`` or ``"strain:minute"``, in place of a contrast.
     within
@@ -55,32 +59,119 @@ def hypothesis(
         if within:
             raise InputError("within= does not apply to weights on coefficients. Use (column, {level: weight}).")
         return _coefficients(design, contrast)
-    levels = None
+    try:
+        return _in_words(design, contrast, term, _checked(within))
+    except _NotEstimable as error:
+        tested = {*error.tested, *_checked(within)}
+        factors = {variable.column for variable in design.fixed.variables.values() if isinstance(variable, Factor)}
+
+        def attempt(cure: Formula) -> None:
+            _in_words(assemble(cure, design.samples, factors), contrast, term, _checked(within))
+
+        advice = error.advice
+        if not advice and (cure := nearest_that_works(design.parsed, error.cures, tested, attempt)):
+            advice = f'This formula would work: "{cure}".'
+            if lost := sorted(design.parsed.columns - cure.columns):
+                advice += f" It credits any effect of {' and '.join(lost)} to the other terms."
+        raise InputError(f"{error} {advice}".strip()) from None
+
+
+class _NotEstimable(UnfitDesign):
+    """`advice` is another question for the same design, and `cures` are other designs for the same question."""
+
+    def __init__(self, design: Design, title: str, tested: Collection[str] = (), advice: str = "") -> None:
+        super().__init__(
+            f'"{title}" cannot be estimated: some combinations of levels in "{design.formula}" have no samples.',
+            smaller_formulas(design.parsed, design.parsed.fixed, design.fixed.variables),
+        )
+        self.tested, self.advice = list(tested), advice
+
+
+def _in_words(design: Design, contrast: Contrast | None, term: str | None, within: Within) -> Hypothesis:
+    """The hypothesis of a term, or of a contrast that names columns."""
+    fixed, levels = design.fixed, None
     if term is not None:
-        tested = _term_weights(design, term)
+        tested = _term_weights(design, term, {})
         title = f"any effect of {':'.join(tested)}"
     else:
         parts = _parts(contrast)
-        tested = {part[0]: _contrast_weights(design, *part) for part in parts}
+        if len(parts[0]) == 3 and ":" in parts[0][0] and not fixed.of_column(parts[0][0]):
+            return _cells(design, parts, within)
+        tested = {_column_of(design, part[0]): _contrast_weights(design, *part) for part in parts}
         if len(tested) < len(parts):
             raise InputError(f"Both differences are in {parts[0][0]}. Write ({parts[0][0]!r}, {{level: weight}}).")
         title = " by ".join(weights.names[0] for weights in tested.values())
         if len(parts) == 1 and len(parts[0]) == 3:
             variable = next(iter(_variables(design, parts[0][0]).values()))
             levels = (variable.level(parts[0][1]), variable.level(parts[0][2]))
-    held = {column: _hold(design, column, value, list(tested)) for column, value in _checked(within).items()}
+    held = {column: _hold(design, column, value, list(tested)) for column, value in within.items()}
     _require_interaction(design, list(tested))
-    rows, names = combine(design.fixed, [*tested.values(), *held.values()])
-    if rows[:, 0].any():  # "~ a:b" without its margins: each cell against the mean of cells
-        rows, names = rows - rows.mean(axis=0), [f"{name} over the mean" for name in names]
-    if term is not None and len(tested) > 1:
-        rows, names = observed_part(design.fixed, rows, names)
-    if not is_estimable(design.fixed, rows):
-        raise not_estimable(design, title, tested, held)
+
+    def effects(weights: dict[str, Weights]) -> tuple[np.ndarray, list[str], int]:
+        """Rows, their names, and how many of them are independent if all can be estimated."""
+        rows, names = combine(fixed, list(weights.values()))
+        if rows[:, 0].any():  # "~ a:b" without its margins: each cell against the mean of cells
+            rows, names = rows - rows.mean(axis=0), [f"{name} over the mean" for name in names]
+        if term is not None and len(tested) > 1:
+            rows, names = observed_part(fixed, rows, names)
+        return rows, names, int(np.linalg.matrix_rank(rows, rtol=ROUNDING)) if is_estimable(fixed, rows) else 0
+
+    rows, names, rank = effects(tested | held)
+    notes = [weights.names[0] for weights in held.values()]
+    # A shared control has no part in a comparison of the other groups, nor in the average over which that is taken.
+    if not is_estimable(fixed, combine(fixed, [*tested.values(), *held.values()])[0]):
+        without, aside = _without_controls(design)
+        narrowed = tested if term is None else _term_weights(design, term, without)
+        averaged = {column: _mean(design, column, without[column]) for column in without if column not in tested | held}
+        if without and (found := effects(narrowed | held | averaged))[2] >= max(rank, 1):
+            (rows, names, rank), notes = found, [*notes, aside]
+            if term is not None and len(rows) == 1:
+                names = [f"{names[0]}, {aside}"]
+    if not rank:
+        raise _NotEstimable(design, title, tested, next(other_questions(fixed, tested, held, levels), ""))
     rows[:, 0] = 0
-    title = names[0] if term and len(rows) == 1 else ", ".join([title, *(w.names[0] for w in held.values())])
-    matrix = rows[:, design.fixed.kept] + 0.0  # no negative zeros
+    title = names[0] if term and len(rows) == 1 else ", ".join([title, *notes])
+    matrix = rows[:, fixed.kept] + 0.0  # no negative zeros
     return Hypothesis(title, matrix, tuple(names) if len(rows) > 1 else (title,), next(iter(tested)), levels)
+
+
+def _without_controls(design: Design) -> tuple[dict[str, set[str]], str]:
+    """The levels of the shared controls by column, and words that say that they were left out."""
+    levels, names = defaultdict(set), {}
+    for control in shared_controls(design.fixed):
+        levels[control.factor.column].add(control.level)
+        sides = [f"{control.factor.column} {control.level}", f"{control.other.column} {control.value}"]
+        names.setdefault(frozenset(sides), " at ".join(sides))
+    return dict(levels), "without " + " and ".join(names.values())
+
+
+def _mean(design: Design, column: str, without: Collection[str]) -> Weights:
+    variables = design.fixed.of_column(column)
+    factor = next(variable for variable in variables.values() if isinstance(variable, Factor))
+    share = np.array([level not in without for level in factor.levels], float)
+    return weigh(variables, factor.levels, share / max(share.sum(), 1), [""])
+
+
+def _cells(design: Design, parts: list[tuple], within: Within) -> Hypothesis:
+    """One combination of levels over another."""
+    text, *cells = parts[0]
+    columns = [column.strip() for column in text.split(":")]
+    values = [str(cell).split(":") for cell in cells]
+    if len(parts) > 1 or len(set(columns)) < len(columns) or any(len(cell) != len(columns) for cell in values):
+        raise InputError(f'To compare combinations of levels, write contrast=("{text}", a, b) with one ":" per column.')
+    held = {column: _hold(design, column, value, columns[:1]) for column, value in within.items()}
+    if both := sorted(held.keys() & set(columns)):
+        raise InputError(f"{both[0]} cannot be both tested and held fixed by within=.")
+    means = []
+    for cell in values:
+        at = [weigh(_variables(design, column), [x], [1], [x]) for column, x in zip(columns, cell, strict=True)]
+        means.append(combine(design.fixed, [*at, *held.values()])[0])
+    if not (rows := means[0] - means[1]).any():
+        raise InputError(f"The contrast compares {text} {cells[0]!r} with itself. Name two different levels.")
+    title = ", ".join([f"{text}: {cells[0]} over {cells[1]}", *(weights.names[0] for weights in held.values())])
+    if not is_estimable(design.fixed, rows):
+        raise _NotEstimable(design, title, columns)
+    return Hypothesis(title, rows[:, design.fixed.kept] + 0.0, (title,), columns[0])
 
 
 def columns_used_by_level(contrast: Contrast | None, within: Within | None = None) -> set[str]:
@@ -130,13 +221,18 @@ def _variables(design: Design, column: str) -> Variables:
     raise InputError(f'{error} A column can be tested only if it is a fixed term of the formula "{design.formula}".')
 
 
-def _contrast_weights(design: Design, column: str, *levels: Any) -> Weights:
-    if not levels:
-        column = next((key.column for key in design.fixed.variables if key.text == column), column)
+def _column_of(design: Design, name: str) -> str:
+    """The column behind a name such as "log2(dose)"."""
+    keys = [] if design.fixed.of_column(name) else design.fixed.variables
+    return next((key.column for key in keys if spelling(key.text) == spelling(name)), name)
+
+
+def _contrast_weights(design: Design, name: str, *levels: Any) -> Weights:
+    column = name if levels else _column_of(design, name)
     variables = _variables(design, column)
     variable = next(iter(variables.values()))
     if not levels:
-        if per_unit := slope(variables):
+        if per_unit := slope(variables, as_written=name != column):
             return per_unit
         raise InputError(
             f"{column} has no single slope: it was read as {design.readings[column]}. Compare two of its values with "
@@ -175,7 +271,10 @@ def _coefficients(design: Design, contrast: Mapping[str, float]) -> Hypothesis:
     fixed = design.fixed
     scales = [row_products(fixed.variables[key].scale[None] for key in block)[0] for block in fixed.blocks]
     names, row = fixed.names, np.zeros(len(fixed.names))
-    for name, weight in zip(contrast, _numeric_weights(contrast), strict=True):
+    for written, weight in zip(contrast, _numeric_weights(contrast), strict=True):
+        name = (
+            written if written in names else next((n for n in names if spelling(n) == spelling(str(written))), written)
+        )
         if name not in names[1:] and (weight or name != names[0]):
             error = unknown("coefficient", name, design.columns[1:])
             raise InputError(f"{error} To put weights on levels, write contrast=(column, {{level: weight}}).")
@@ -183,20 +282,20 @@ def _coefficients(design: Design, contrast: Mapping[str, float]) -> Hypothesis:
     row /= np.concatenate([[1], *scales])
     title = _weighted_sum(contrast)
     if not is_estimable(fixed, row):
-        raise not_estimable(design, title, {}, {})
+        raise InputError(f"{_NotEstimable(design, title)} Write the contrast with the levels' names.")
     block = [block for block, scale in zip(fixed.blocks, scales, strict=True) for _ in scale][np.argmax(row != 0) - 1]
     return Hypothesis(title, row[None, fixed.kept], (title,), block[0].column)
 
 
-def _term_weights(design: Design, text: str) -> dict[str, Weights]:
-    def spelling(name: str) -> list[str]:
-        return sorted(re.sub(r"[\s`]", "", name).split(":"))
+def _term_weights(design: Design, text: str, without: Mapping[str, Collection[str]]) -> dict[str, Weights]:
+    def parts(name: str) -> list[str]:
+        return sorted(spelling(name).replace("%in%", ":").split(":"))
 
     fixed = design.fixed
     terms = {":".join(key.column for key in term): term for term in fixed.terms}
     # A term is tested through all functions of its columns, so I(dose**2) beside dose has no test of its own.
     alone = {term_name(term): term for term in fixed.terms if all(len(fixed.of_column(k.column)) == 1 for k in term)}
-    term = next((term for name, term in (terms | alone).items() if spelling(name) == spelling(str(text))), None)
+    term = next((term for name, term in (terms | alone).items() if parts(name) == parts(str(text))), None)
     if term is None:
         raise unknown("fixed term", text, terms)
     margins = {frozenset(), *(frozenset(key.column for key in other) for other in fixed.terms)}
@@ -205,9 +304,9 @@ def _term_weights(design: Design, text: str) -> dict[str, Weights]:
         variable, variables = fixed.variables[key], fixed.of_column(key.column)
         # In "~ a + a:b" the term a:b is the effect of b at each level of a, and not only their interaction.
         if isinstance(variable, Factor) and frozenset(other.column for other in term if other != key) not in margins:
-            weights[key.column] = each_level(variable, variables)
+            weights[key.column] = each_level(variable, variables, without.get(key.column, ()))
         else:
-            weights[key.column] = spread(variables)
+            weights[key.column] = spread(variables, without.get(key.column, ()))
     return weights
 
 

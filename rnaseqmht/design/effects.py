@@ -5,15 +5,16 @@ columns of the sample sheet combine by multiplication, with no grid of cells to 
 """
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
 
+from rnaseqmht.design.coding import row_products
 from rnaseqmht.design.columns import Covariate, Factor, Variable, as_number, label
 from rnaseqmht.design.expressions import Expression
-from rnaseqmht.design.fixed import FixedEffects, row_products
+from rnaseqmht.design.fixed import FixedEffects
 
 Variables = Mapping[Expression, Variable]
 
@@ -34,29 +35,32 @@ def weigh(variables: Variables, values: Sequence[object], weights: object, names
     return Weights(names, rows, round(matrix[0].sum(), 6))
 
 
-def slope(variables: Variables) -> Weights | None:
-    """The change per unit, if the column has a single slope."""
+def slope(variables: Variables, as_written: bool = False) -> Weights | None:
+    """The change per unit, if the column has a single slope. For ``scale(x)`` `as_written`, that is not x's unit."""
     (key, variable), *others = variables.items()
     if others or len(variable.scale) > 1:
         return None
     if isinstance(variable, Covariate):
-        return Weights([f"per unit of {variable.name}"], {key: 1 / variable.scale[None]}, 0)
+        name, unit = (key.text, key.unit(variable.state)) if as_written else (variable.name, 1.0)
+        return Weights([f"per unit of {name}"], {key: unit / variable.scale[None]}, 0)
     step = as_number(variable.levels[1]) - as_number(variable.levels[0])
     return (
         Weights([f"per unit of {variable.column}"], {key: np.array([[1 / step]])}, 0) if variable.is_numeric else None
     )
 
 
-def each_level(factor: Factor, variables: Variables) -> Weights:
-    levels = _in_fixed_order(factor)
+def each_level(factor: Factor, variables: Variables, without: Collection[str] = ()) -> Weights:
+    levels = [level for level in factor.shown if level not in without]
     return weigh(variables, levels, np.eye(len(levels)), [f"{factor.column} {level}" for level in levels])
 
 
-def spread(variables: Variables) -> Weights:
-    """Differences that are all zero only if the column has no effect."""
+def spread(variables: Variables, without: Collection[str] = ()) -> Weights:
+    """Differences that are all zero only if the column has no effect, some of its levels apart."""
     variable = min(variables.values(), key=lambda variable: isinstance(variable, Covariate))
     if isinstance(variable, Factor):
-        values = _in_fixed_order(variable)
+        values = [level for level in variable.shown if level not in without]
+        if len(values) == 2:  # their order is the effect's sign, which must not depend on the order of the sheet
+            values = [level for level in variable.sorted_levels if level in values]
     elif per_unit := slope(variables):
         return per_unit
     else:
@@ -84,11 +88,6 @@ def combine(fixed: FixedEffects, weights: Sequence[Weights]) -> tuple[np.ndarray
         parts.append(row_products([absent, *(rows[key] for key in block)]))
     names = [", ".join(filter(None, parts)) for parts in itertools.product(*(weight.names for weight in weights))]
     return np.hstack(parts), names
-
-
-def _in_fixed_order(factor: Factor) -> list[str]:
-    """The levels in an order that does not depend on which is the reference."""
-    return sorted(factor.levels, key=lambda level: (np.nan_to_num(as_number(level), nan=np.inf), level))
 
 
 def _quantiles(covariate: Covariate, variables: Variables) -> list[str]:

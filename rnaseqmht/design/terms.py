@@ -15,10 +15,12 @@ class RandomTerm:
 
     name: str  # as the user wrote it: "(1|patient)", "(0+dose|patient)", "ar1(time|patient)"
     level: np.ndarray  # (samples,) integers
-    value: np.ndarray  # (samples,) 1 for intercepts and AR(1); the standardised covariate for a slope
+    value: np.ndarray  # (samples,) 1 for intercepts and AR(1); for a slope, its covariate with a mean square of 1
     # AR(1) only. (levels,) time since the level before, in units of the median gap; inf where a subject's series
     # starts. Neighbours have correlation rho ** gap.
     gap: np.ndarray | None = None
+    # How many of the terms just before this one it is correlated with, level by level. Their values are orthogonal.
+    partners: int = 0
 
     @property
     def n_levels(self) -> int:

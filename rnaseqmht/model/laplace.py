@@ -1,7 +1,9 @@
 """The likelihood of the variance parameters, with every effect integrated out by Laplace's method."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import combinations_with_replacement
 
 import numpy as np
 from scipy.special import gammaln, xlogy
@@ -60,12 +62,14 @@ class Laplace:
         """The kernels' (nodes, parameters, genes), with the last gene repeated to fill the lanes."""
         model, (_, n_nodes, n_genes) = self.model, theta.shape
         n_terms = len(model.random)
-        padded = np.zeros((n_nodes, 2 + 2 * n_terms, -(-n_genes // WIDTH) * WIDTH))
+        padded = np.zeros((n_nodes, self._layout.dense_prior.shape[1] - 1, -(-n_genes // WIDTH) * WIDTH))
         parameters = padded[:, :, :n_genes]
         variances = np.exp(theta[: model.n_variances].clip(-30, 12))
         parameters[:, int(model.noise is None) : 1 + n_terms] = variances.swapaxes(0, 1)
-        for t, logit in zip(model.autoregressive, theta[model.n_variances :], strict=True):
-            parameters[:, 1 + n_terms + t] = model.rho(logit)
+        for i, t in enumerate(model.autoregressive):
+            parameters[:, 1 + n_terms + t] = model.rho(theta[model.n_variances + i])
+        for i, entry in enumerate(_precisions(model, theta, variances[model.n_variances - n_terms :])):
+            parameters[:, 1 + 2 * n_terms + i] = entry
         parameters[:, -1] = effect_variance
         padded[:, :, n_genes:] = parameters[:, :, -1:]
         return padded
@@ -97,6 +101,9 @@ class Laplace:
         if corrected:
             results[:, 0] += corrections
         parameters, results, coefficients = (array[..., : len(only)] for array in (parameters, results, coefficients))
+        # The kernel takes the prior's determinant from the variances alone.
+        for run, root in zip(self.model.correlated, self.model.correlation_roots(theta), strict=True):
+            results[:, 0] -= self.model.random[run[0]].n_levels * sum(np.log(row[-1]) for row in root)
 
         column, row = _triangle(tested)
         system = np.empty((n_nodes, tested + 1, tested + 1, len(only)))
@@ -121,6 +128,17 @@ class Laplace:
         draws.transport(counts, offsets, parameters, layout, make_work(layout, 0), x, log_mean, log_jacobian)
         random = [x[: len(layout.term)][layout.term == t] for t in range(len(self.model.random))]
         return Latent(random, x[len(layout.term) :], log_mean, log_jacobian)
+
+
+def _precisions(model: Model, theta: np.ndarray, variances: np.ndarray) -> Iterator[np.ndarray]:
+    """The upper triangle of each run of correlated terms' inverse covariance, row by row."""
+    for run, root in zip(model.correlated, model.correlation_roots(theta), strict=True):
+        inverse: list[list[np.ndarray]] = []  # of the covariance's Cholesky factor, by forward substitution
+        for i, row in enumerate(root):
+            before = [-sum(row[k] * inverse[k][j] for k in range(j, i)) / row[i] for j in range(i)]
+            inverse.append([*before, 1 / (row[i] * np.sqrt(variances[run[i]]))])
+        for a, b in combinations_with_replacement(range(len(run)), 2):
+            yield np.sum([row[a] * row[b] for row in inverse[b:]], axis=0)
 
 
 @cache

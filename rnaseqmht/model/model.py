@@ -2,8 +2,9 @@
 
     y_j ~ Poisson(exp(offset_j + columns_j'coefficients + random terms + e_j)),    e_j ~ N(0, sigma^2 noise_j)
 
-Its variance parameters, theta, are: log sigma^2 (where there is noise), the log variance of each random term, and
-a logit for each AR(1) correlation. Arrays in this package have the genes on their last axis.
+Its variance parameters, theta, are: log sigma^2 (where there is noise), the log variance of each random term, a
+logit for each AR(1) correlation, and a logit for each pair of correlated terms. Arrays in this package
+have the genes on their last axis.
 """
 
 from dataclasses import dataclass, replace
@@ -60,9 +61,15 @@ class Model:
         """Which random terms have a correlation, in the order of theta."""
         return [t for t, term in enumerate(self.random) if term.gap is not None]
 
+    @cached_property
+    def correlated(self) -> list[range]:
+        """The runs of random terms whose effects are correlated, in the order of theta."""
+        ends = {t - term.partners: t + 1 for t, term in enumerate(self.random) if term.partners}
+        return [range(first, end) for first, end in ends.items()]
+
     @property
     def n_parameters(self) -> int:
-        return self.n_variances + len(self.autoregressive)
+        return self.n_variances + len(self.autoregressive) + sum(term.partners for term in self.random)
 
     @property
     def tested(self) -> np.ndarray:
@@ -82,3 +89,22 @@ class Model:
         """
         signed = np.tanh(logit / 2)
         return signed if self.negative_rho else (1 + signed) / 2
+
+    def correlation_roots(self, theta: Any) -> list[list[list[Any]]]:
+        """For each run of `correlated`, the rows of its correlation matrix's Cholesky factor, for arrays and tensors.
+
+        The entries of theta are logits of partial correlations, each given the terms before both, so that any values
+        make a valid matrix (Lewandowski, Kurowicka and Joe 2009).
+        """
+        roots, at = [], self.n_variances + len(self.autoregressive)
+        for run in self.correlated:
+            rows = []
+            for n_partners in range(len(run)):
+                row, rest = [], 1.0
+                for partial in (np.tanh(theta[at + i] / 2) for i in range(n_partners)):
+                    row.append(rest * partial)
+                    rest = rest * (1 + 1e-10 - partial * partial) ** 0.5
+                rows.append([*row, rest])
+                at += n_partners
+            roots.append(rows)
+        return roots

@@ -33,14 +33,14 @@ class PaperPrior:
             log_variance = np.arange(6.5, -12.6, -step)
             log_rate = np.log(PRECISION_RATE) - log_variance
             axes.append(np.c_[log_variance, log_rate - np.exp(log_rate) + np.log(step)])
-        for t in model.autoregressive:
+        for t in model.autoregressive + [t for t, term in enumerate(model.random) for _ in range(term.partners)]:
             logit = 2 * steps[t] * np.arange(-(half := round(4 / steps[t])), half + 1)
             density = np.exp(-0.5 * RHO_LOGIT_PRECISION * logit**2)
             axes.append(np.c_[logit, np.log(density / density.sum())])
         if (n_nodes := np.prod([float(len(axis)) for axis in axes])) > _MAX_NODES:
             raise InputError(
                 f"With these random terms the paper preset would need {n_nodes:,.0f} fits a gene, and its limit is "
-                f"{_MAX_NODES:,}. Use the default preset, or fewer random terms."
+                f"{_MAX_NODES:,}. Use the default preset, fewer random terms, or || for slopes without correlations."
             )
         grid = np.array(list(product(*axes))).reshape(int(n_nodes), len(axes), 2)
         return cls(grid[:, :, 0].T, grid[:, :, 1].sum(axis=1))

@@ -108,11 +108,43 @@ def test_nested_labels_may_repeat_across_sites():
     assert [term.n_levels for term in build_design("~ arm + (1|site/patient)", samples).random] == [2, 4]
 
 
-def test_random_slopes_are_independent_and_say_so():
-    design = build_design("~ day + (day|patient)", TRIAL)
-    assert [term.name for term in design.random] == ["(1|patient)", "(0+day|patient)"]
-    np.testing.assert_allclose(design.random[1].value, design.matrix[:, 1])
-    assert "independent of the random intercept" in design.readings["day"]
+@pytest.mark.parametrize(
+    ("random", "partners", "reading"),
+    [
+        ("(day|patient)", [0, 1], "correlated with the random intercept"),
+        ("(day||patient)", [0, 0], "independent of the random intercept where day is 0"),
+        ("(0 + day|patient)", [0], "no random intercept: they do not differ where day is 0"),
+    ],
+)
+def test_random_slopes_say_how_they_were_fitted(random, partners, reading):
+    design = build_design(f"~ day + {random}", TRIAL, {"day"})  # a contrast of two days leaves the random slope a slope
+    assert [term.partners for term in design.random] == partners
+    assert design.random[-1].name == "(0+day|patient)"
+    assert reading in design.readings["day"]
+
+
+def test_random_effects_of_a_factor_do_not_depend_on_its_coding():
+    samples = pd.concat([TRIAL, TRIAL])
+    other = samples.assign(time=pd.Categorical(samples.time, ["T2", "T10", "T1"]))
+    first, second = build_design("~ (0 + time|patient)", samples), build_design("~ (1 + time|patient)", other)
+    np.testing.assert_array_equal(*([term.value for term in design.random] for design in (first, second)))
+
+
+@pytest.mark.parametrize(
+    ("grouping", "cure"),
+    [("age", "age"), ("rin", "rin"), ("age_years", "age_years"), ("crp", "crp"), ("site:age", "age + (1|site)")],
+)
+def test_a_measured_quantity_is_no_grouping(grouping, cure):
+    samples = TRIAL.assign(age_years=TRIAL.age, crp=np.arange(24).clip(3) ** 2)
+    message = refusal(f"~ time + (1|{grouping})", samples)
+    assert "is a measured quantity" in message
+    assert f'would work: "~ time + {cure}"' in message
+
+
+@pytest.mark.parametrize("random", ["(1|day)", "day + (1|day)", "(1|C(age))", "(1|pid)", "(1|site:dose)", "(1|mouse)"])
+def test_numbers_that_samples_share_by_design_are_a_grouping(random):
+    samples = TRIAL.assign(pid=TRIAL.age * 101, dose=TRIAL.day / 10, mouse=TRIAL.age / 10)
+    assert len(build_design(f"~ disease + {random}", samples).random) == 1
 
 
 def test_ar1_takes_uneven_missing_tied_and_unsorted_times():
@@ -174,13 +206,30 @@ def test_quantities_are_slopes(name, values):
         ("~ disease + (1|disease)", "either fixed or random", "~ disease"),
         ("~ patient + time + (1|patient)", "either fixed or random", "~ time + (1|patient)"),
         ("~ time + ar1(time)", "cannot be told from the fixed effects", "~ time"),
-        ("~ time + ar1(age|patient)", "needs more than one age for some patient", "~ time"),
+        ("~ time + ar1(age|patient)", "needs more than one age for some patient", "~ time + (1|patient)"),
         ("~ time + (1|patient) + (1|site:patient)", "cannot be told from (1|patient)", "~ time + (1|patient)"),
         ("~ patient * time", "no replicates", "~ patient + time"),
+        ("~ 0 + age", "neither an intercept nor a factor", "~ age"),
+        ("~ site:rin + site:time", "depends on which level comes first", "~ site + site:rin + site:time"),
+        # A pairing or a time course is the last thing to go.
+        ("~ run + time + disease", "run and time split the samples", "~ time + disease"),
+        ("~ time + (time|patient)", "cannot be told from the noise", "~ time + (1|patient)"),
+        ("~ disease + (disease|patient)", "cannot be told apart", "~ disease + (1|patient)"),
+        (
+            "~ time + (day + rin + age|patient)",
+            "10 variance",
+            "~ time + (1|patient) + (0+day|patient) + (0+rin|patient) + (0+age|patient)",
+        ),
+        (
+            "~ disease * time + patient + age",
+            "patient is nested",
+            "~ disease + time + age + disease:time + (1|patient)",
+        ),
     ],
 )
 def test_designs_that_cannot_be_fitted_get_a_formula_that_can(formula, cause, cure):
     samples = TRIAL.assign(batch=TRIAL.disease + "_run", months=TRIAL.age * 12, sample=TRIAL.index, lab="one")
+    samples["run"] = TRIAL.time + "_run"
     message = refusal(formula, samples, {"disease"})
     assert cause in message
     assert re.findall('This formula would work: "(.*)"', message) == [cure]
@@ -230,8 +279,8 @@ def test_missing_values_name_the_column_and_the_samples(formula, column, value):
         ("~ poly(day, 3)", "too few different values"),
         ("~ bs(day, df=5)", "too few different values"),
         ("~ bs(rin)  + bs(age, df=2)", "cannot be built"),
-        ("~ (time|patient)", "write (1|patient) + (1|patient:time)"),
-        ("~ (day|patient) + ar1(day|patient) + ar1(day)", "6 variance or correlation parameters"),
+        ("~ ns(day, df=4)", "knots must differ"),
+        ("~ (day|patient) + ar1(day|patient) + ar1(day)", "7 variance or correlation parameters"),
     ],
 )
 def test_columns_that_cannot_serve(formula, cause):

@@ -113,7 +113,28 @@ def test_the_reference_level_changes_nothing(diets, strains):
     other = SAMPLES.assign(diet=pd.Categorical(SAMPLES.diet, diets), strain=pd.Categorical(SAMPLES.strain, strains))
     formula = "~ strain * diet + strain * age"
     for test in ({"contrast": ("diet", "a", "c")}, {"contrast": "age"}, {"term": "strain:diet"}, {"term": "strain"}):
-        pd.testing.assert_series_equal(effects(formula, samples=other, **test), effects(formula, **test))
+        pd.testing.assert_series_equal(effects(formula, samples=other, **test).sort_index(), effects(formula, **test))
+
+
+@pytest.mark.parametrize(
+    ("labels", "shown"),
+    [
+        (["Admission", "Sixteen hours", "One week"], ["Admission", "Sixteen hours", "One week"]),
+        (["T10", "T1", "T2"], ["T1", "T2", "T10"]),
+        (pd.Categorical(["late", "early", "mid"], ["mid", "late", "early"]), ["mid", "late", "early"]),
+    ],
+)
+def test_a_terms_effects_are_in_the_sheets_order(labels, shown):
+    samples = pd.DataFrame({"time": labels}).iloc[[0, 1, 2] * 2]
+    names = hypothesis(build_design("~ time", samples), term="time").effect_names
+    assert names == tuple(f"time {level} over the mean" for level in shown)
+
+
+def test_scale_is_per_deviation_only_where_the_contrast_says_scale():
+    assert effects("~ scale(age)", SAMPLES.age, contrast="age").item() == pytest.approx(1)
+    assert effects("~ scale(age)", SAMPLES.age, contrast="scale(age)").item() == pytest.approx(SAMPLES.age.std())
+    y = ((SAMPLES.age - SAMPLES.age.mean()) / SAMPLES.age.std()) ** 2
+    assert effects("~ I(scale(age)^2)", y, contrast="I(scale(age) ** 2)").item() == pytest.approx(1)
 
 
 def test_reversing_a_contrast_flips_its_sign():

@@ -17,15 +17,18 @@ SAMPLES = pd.DataFrame({"a": list("uv") * 6, "g": list("ppqqrrssttww"), "x": np.
     ("text", "meaning"),
     [
         ("a*b", "~ a + b + a:b"),
-        ("~ 0 + a", "~ a"),
-        ("~ a*b - a:b - 1", "~ a + b"),
+        ("~ 0 + a", "~ 0 + a"),
+        ("~ a*b - a:b - 1", "~ 0 + a + b"),
+        ("~ b %in% a", "~ b:a"),
+        ("~ (a + b + x)**40 - a:b:x", "~ a + b + x + a:b + a:x + b:x"),
+        ("~ a*log(x+1) - a:log(x + 1)", "~ a + log(x + 1)"),
         ("~ (a + b)^2", "~ a + b + a:b"),
         ("~ (1|a/b)", "~ (1|a) + (1|a:b)"),
         ("~ ( 1 | a:b ) + x", "~ x + (1|a:b)"),
         ("~ (0 + x|g)", "~ (0+x|g)"),
-        ("~ (x|g)", "~ (1|g) + (0+x|g)"),
+        ("~ (x|g)", "~ (1+x|g)"),
         ("~ (1 + x || g) + (1|g)", "~ (1|g) + (0+x|g)"),
-        ("~ (log(x)|g)", "~ (1|g) + (0+log(x)|g)"),
+        ("~ (log(x)|g)", "~ (1+log(x)|g)"),
         ("~ ar1(time) + ar1( time | g )", "~ ar1(time) + ar1(time|g)"),
         ("~ factor(a) + np.log(x)", "~ C(a) + log(x)"),
     ],
@@ -86,15 +89,48 @@ def test_python_is_refused_and_never_run(code, tmp_path):
         ("~ I(x / time)", "exactly one column"),
         ("~ x:log(x)", "crosses a column with itself"),
         ("~ C(a, Treatment('u'))", "Reference levels need no setting"),
-        ("~ (a + b + x)**40", "too many interactions"),
+        ("~ relevel(a, ref='u')", "Reference levels need no setting"),
+        ("~ a + offset(log(x))", "size_factors="),
+        ("~ interaction(a, b)", "Write a:b"),
+        ("~ s(x)", "Write ns"),
+        ("~ x + x^2", r"write I\(x\^2\)"),
+        ("~ .", "Name the columns"),
+        ("~ a + (1|g) - (1|g)", "Join it with"),
+        ("~ a + (0|g)", "takes 1 or columns"),
+        ("~ " + "(" * 4000 + "a" + ")" * 4000, "Cannot read"),
     ],
+    ids=lambda text: str(text)[:30],
 )
 def test_faulty_formulas_name_the_cause(text, message):
     with pytest.raises(InputError, match=message):
         parse_formula(text, COLUMNS)
 
 
-@given(st.lists(st.sampled_from([*"agx+*:/-|()012~`,. ", "ar1(", "log(", "bs(", "C(", "(1|g)", "df="]), max_size=9))
+@pytest.mark.parametrize(
+    "text",
+    [
+        " * ".join(f"(c{i} + c{i + 1} + c{i + 2} + c{i + 3})" for i in range(0, 32, 4)),
+        ":".join(f"(c{i} + c{i + 1} + c{i + 2} + c{i + 3})" for i in range(0, 32, 4)),
+        *(operator.join(f"c{i}" for i in range(40)) for operator in (":", "*", "/", " %in% ")),
+        "(" + " + ".join(f"c{i}" for i in range(40)) + ")^40",
+        "(" + " * ".join(f"c{i}" for i in range(8)) + ")" + " * c0" * 1900,
+        "c0 + (" + " * ".join(f"c{i}" for i in range(1, 40)) + "|c0)",
+    ],
+    ids=len,
+)
+def test_formulas_that_explode_are_refused(text):
+    with pytest.raises(InputError, match="too many interactions"):
+        parse_formula(text, [f"c{i}" for i in range(40)])
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            [*"agx+*:/-|()012~`,. ^", "%in%", "scale(", "ns(", "TRUE", "ar1(", "log(", "bs(", "C(", "(1|g)", "df="]
+        ),
+        max_size=9,
+    )
+)
 def test_any_text_gives_a_design_or_an_input_error(pieces):
     try:
         design = build_design("".join(pieces), SAMPLES)

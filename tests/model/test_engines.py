@@ -115,6 +115,7 @@ def experiment_with_times():
         ("~ condition + (1|patient)", {"contrast": CONDITION, "min_log2_fc": 1}),
         ("~ condition + ar1(time|cage)", {"contrast": CONDITION}),
         ("~ condition + stage + (1|patient) + (0 + time|cage)", {"term": "stage"}),
+        ("~ condition + time + (1 + time|cage)", {"contrast": "time"}),
     ],
 )
 def test_the_engines_agree_under_the_default_preset(experiment_with_times, design, test):
@@ -138,7 +139,7 @@ def test_the_density_is_vectorised_and_equals_pymcs_own(experiment_with_times, m
     operations, convert = [], density._in_numpy
     monkeypatch.setattr(density, "_compiled", {})
     monkeypatch.setattr(density, "_in_numpy", lambda op, **rest: operations.append(op) or convert(op, **rest))
-    fit = mht.fit(experiment_with_times, "~ condition + ar1(time|cage)")
+    fit = mht.fit(experiment_with_times, "~ condition + ar1(time|cage) + (1 + time|cage)")
     one = gene_model(fit, "gene0001", CONDITION, None, None)
     prior = one.comparison.variance_prior
     compiled = density.log_density(one.comparison.model, prior, one.comparison.effect_prior)

@@ -18,7 +18,11 @@ N = 12
 SUBJECT = RandomTerm("subject", np.arange(N) // 3, np.ones(N))
 SLOPE = RandomTerm("slope", np.arange(N) % 2, np.linspace(-1, 1, N))
 SERIES = RandomTerm("series", np.arange(N) % 6, np.ones(N), np.array([np.inf, 1, 2, np.inf, 0.5, 3]))
-TERMS = st.lists(st.sampled_from([SUBJECT, SLOPE, SERIES]), unique_by=lambda term: term.name).map(tuple)
+PAIR = [RandomTerm(f"pair {i}", np.arange(N) % 3, np.linspace(-1, 2, N) ** i, partners=i) for i in range(2)]
+TRIPLE = [RandomTerm(f"triple {i}", np.arange(N) // 4, np.cos(i * np.arange(N)), partners=i) for i in range(3)]
+TERMS = st.lists(st.sampled_from([[SUBJECT], [SLOPE], [SERIES], PAIR, TRIPLE]), unique_by=id, max_size=3).map(
+    lambda runs: tuple(term for run in runs for term in run)
+)
 
 
 def problem(seed, random, n_genes=1, depth=3.0):
@@ -34,13 +38,22 @@ def problem(seed, random, n_genes=1, depth=3.0):
 def dense_laplace(model, gene, theta, effect_variance):
     variances = np.exp(theta[: model.n_variances])
     blocks = [np.diag(model.variance[1:] + (model.scaling @ variances)[1:] + np.r_[0, 0, 0, 1, 1] * effect_variance)]
+    partials = iter(np.tanh(theta[model.n_variances + len(model.autoregressive) :] / 2))
     for term, variance in zip(model.random, variances[1:], strict=True):
         correlation = np.eye(term.n_levels)
         for i in np.flatnonzero(np.isfinite(term.gap)) if term.gap is not None else []:
-            rho, gap = model.rho(theta[-1]), term.gap[i]
+            rho, gap = model.rho(theta[model.n_variances]), term.gap[i]
             link = abs(rho) ** gap * np.sign(rho) ** np.floor(gap + 0.5)
             correlation[i, :i] = correlation[:i, i] = link * correlation[i - 1, :i]
         blocks.append(variance * correlation)
+        if term.partners and term is (run := PAIR if term is PAIR[-1] else TRIPLE)[-1]:
+            r01, *rest = (next(partials) for _ in range(len(run) * term.partners // 2))
+            among = np.array([[1, r01], [r01, 1]])
+            if rest:  # the last is the correlation of terms 1 and 2, given term 0
+                r02, r12 = rest[0], r01 * rest[0] + rest[1] * np.sqrt((1 - r01**2) * (1 - rest[0] ** 2))
+                among = np.array([[1, r01, r02], [r01, 1, r12], [r02, r12, 1]])
+            deviations = np.sqrt([block[0, 0] for block in blocks[-len(run) :]])
+            blocks[-len(run) :] = [np.kron(among * np.outer(deviations, deviations), correlation)]
     proper = np.linalg.inv(block_diag(*blocks, np.diag(variances[0] * model.noise)))
     precision = block_diag(0, proper)
     matrix = np.hstack(

@@ -5,7 +5,7 @@ grouping, and the cost linear in subjects), then the dense columns. Column i of 
 ``start[i]``: its diagonal, the random effects linked to it, the dense columns, and last the right-hand side.
 """
 
-from itertools import accumulate, combinations
+from itertools import accumulate, combinations, combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +19,8 @@ _PINNED = 1e-14  # the variance that holds a coefficient at zero
 class Layout(NamedTuple):
     """A model as the kernels read it.
 
-    Their parameters are: the noise's variance, each term's variance, each term's rho, and the effect's variance.
+    Their parameters are: the noise's variance, each term's variance, each term's rho, the entries of the correlated
+    terms' inverse covariances, and the effect's variance.
     """
 
     start: np.ndarray  # (unknowns + 1,)
@@ -29,6 +30,7 @@ class Layout(NamedTuple):
     slot: np.ndarray  # (samples, terms, terms) the entry for a pair of a sample's effects; -1 above the diagonal
     term: np.ndarray  # (random effects,)
     gap: np.ndarray  # (random effects,) time since the effect before; inf where there is none
+    tied: np.ndarray  # (any, 2) an entry of the prior precision of correlated effects, and the parameter that holds it
     dense: np.ndarray  # (samples, columns + 3); the columns of zeros let four sums run together
     dense_prior: np.ndarray  # (columns, 1 + parameters) a column's prior variance is this row times (1, parameters)
     noise: np.ndarray  # (samples,) multiplies the noise's variance
@@ -94,12 +96,14 @@ def make_layout(model: Model) -> Layout:
     slot = np.where(first <= second, np.searchsorted(keys, first * end + second), -1)
     value = np.array([t.value for t in random], float).reshape(len(random), n_samples).T.copy()
 
+    pairs = [pair for run in model.correlated for pair in combinations_with_replacement(run, 2)]
+    tied = [(at, 1 + 2 * len(random) + i) for i, (a, b) in enumerate(pairs) for at in np.unique(slot[:, a, b])]
+
     dense = np.c_[model.columns, np.zeros((n_samples, 3))].copy(order="C")
-    dense_prior = np.zeros((n_dense, 3 + 2 * len(random)))
+    dense_prior = np.zeros((n_dense, 3 + 2 * len(random) + len(pairs)))
     dense_prior[:, 0] = np.maximum(model.variance, _PINNED)
     dense_prior[:, 1 + (model.noise is None) : 2 + len(random)] = model.scaling
     dense_prior[n_dense - model.n_tested :, -1] = 1
     noise = np.zeros(n_samples) if model.noise is None else np.array(model.noise, float)
-    return Layout(
-        start, row, unknown, value, slot.copy(), np.array(term, np.int64), np.array(gap), dense, dense_prior, noise
-    )
+    by_effect = np.array(term, np.int64), np.array(gap), np.array(tied, np.int64).reshape(-1, 2)
+    return Layout(start, row, unknown, value, slot.copy(), *by_effect, dense, dense_prior, noise)

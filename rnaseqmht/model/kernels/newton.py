@@ -51,7 +51,10 @@ def first_guess(work: Work) -> None:
 
 @inline
 def _prior_precision(layout: Layout, parameter: np.ndarray, prior: np.ndarray) -> Lanes:
-    """Write Q into `prior` and return log det Q. An infinite variance is a flat prior of density 1."""
+    """Write Q into `prior` and return log det Q, as if no two terms were correlated.
+
+    An infinite variance is a flat prior of density 1.
+    """
     n_random, n_terms = len(layout.term), layout.unknown.shape[1]
     log_det, product = full(0.0), full(1.0)
     for i in range(len(layout.start) - 1):
@@ -78,6 +81,8 @@ def _prior_precision(layout: Layout, parameter: np.ndarray, prior: np.ndarray) -
         product *= if_less(0.0, precision, precision, 1.0)
         if i & 7 == 7:
             log_det, product = log_det + log(product), full(1.0)
+    for k in range(len(layout.tied)):
+        put(prior, item(layout.tied, 2 * k), get(parameter, item(layout.tied, 2 * k + 1)))
     return log_det + log(product)
 
 

@@ -43,13 +43,7 @@ def build(model: Model, prior: VariancePrior, effect_prior: EffectPrior | None, 
             predictor += pt.dot(drawn.columns[:, ~flat], coefficients)
         if effect_prior is not None:
             predictor += pt.dot(model.tested, _effect(effect_prior, model.n_tested))
-        for t, term in enumerate(model.random):
-            deviation = pt.sqrt(variance[t + (model.noise is not None)])
-            if term.gap is None:
-                levels = pm.Normal(_name(term), 0, deviation, shape=term.n_levels)
-            else:
-                rho = model.rho(theta[model.n_variances + model.autoregressive.index(t)])
-                levels = _autoregression(term, deviation, pm.Deterministic(f"rho {_name(term)}", rho))
+        for term, levels in zip(model.random, _random_effects(model, theta, variance), strict=True):
             predictor += term.value * levels[term.level]
         if model.noise is not None:
             predictor = pm.Normal("log_rate", predictor, pt.sqrt(variance[0] * model.noise))
@@ -89,9 +83,32 @@ def _theta(model: Model, prior: VariancePrior, data: dict[str, Any]) -> Any:
     parts = [pt.zeros(0)]
     if model.n_variances:
         parts = [-pt.log(pm.Gamma("precision", 1, PRECISION_RATE, shape=model.n_variances))]
-    if model.autoregressive:
-        parts.append(pm.Normal("rho_logit", 0, tau=RHO_LOGIT_PRECISION, shape=len(model.autoregressive)))
+    if n_correlations := model.n_parameters - model.n_variances:
+        parts.append(pm.Normal("rho_logit", 0, tau=RHO_LOGIT_PRECISION, shape=n_correlations))
     return pt.concatenate(parts)
+
+
+def _random_effects(model: Model, theta: Any, variance: Any) -> list[Any]:
+    """Each term's effects. A correlated term is normal given the terms before it."""
+    roots = model.correlation_roots(theta)
+    rows = {t: row for run, root in zip(model.correlated, roots, strict=True) for t, row in zip(run, root, strict=True)}
+    effects, deviates = [], {}
+    for t, term in enumerate(model.random):
+        deviation = pt.sqrt(variance[t + (model.noise is not None)])
+        if term.gap is not None:
+            rho = model.rho(theta[model.n_variances + model.autoregressive.index(t)])
+            effects.append(_autoregression(term, deviation, pm.Deterministic(f"rho {_name(term)}", rho)))
+        elif t not in rows:
+            effects.append(pm.Normal(_name(term), 0, deviation, shape=term.n_levels))
+        else:
+            partners = range(t - term.partners, t)
+            mean = deviation * sum(rows[t][i] * deviates[s] for i, s in enumerate(partners))
+            effects.append(pm.Normal(_name(term), mean, deviation * rows[t][-1], shape=term.n_levels))
+            deviates[t] = (effects[t] - mean) / (deviation * rows[t][-1])
+            for s in partners:
+                correlation = sum(a * b for a, b in zip(rows[s], rows[t], strict=False))
+                pm.Deterministic(f"correlation {_name(model.random[s])} {_name(term)}", correlation)
+    return effects
 
 
 def _effect(prior: EffectPrior, size: int) -> Any:
