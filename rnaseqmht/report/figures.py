@@ -1,18 +1,18 @@
 """Charts as the JSON figures that plotly.js draws."""
 
-import base64
+from collections.abc import Mapping, Sequence
 from html import escape
+from math import isfinite
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rnaseqmht.plots.chart import INK, WIDE_DECADES, Axis, Chart, Grid, Series
-from rnaseqmht.plots.labels import place_labels
+from rnaseqmht.plots.chart import ASINH_WIDTH, INK, WIDE_DECADES, Axis, Chart, Drawing, Grid, Series
+from rnaseqmht.report.archive import Archive
 
-FRAME = np.array([440.0, 310.0])  # about the size of a chart's plotting area, in pixels
-CHARACTER = np.array([7.5, 15.0])
-MOST_COLUMN_NAMES = 70
+# Where many genes' coordinates must travel with a chart, one gene stands for each of so many cells across and up.
+CELLS = np.array([160, 110])
 
 
 def _text(value: object) -> str:
@@ -20,10 +20,8 @@ def _text(value: object) -> str:
     return escape(str(value), quote=False)
 
 
-def _numbers(values: np.ndarray) -> dict[str, str]:
-    """Plotly's form for typed arrays, which is compact and holds NaN."""
-    data = base64.b64encode(values.astype("<f4").tobytes()).decode()
-    return {"dtype": "f4", "bdata": data, "shape": ",".join(map(str, values.shape))}
+def _numbers(values: np.ndarray, digits: int = 8) -> list[float | None]:
+    return [float(f"{value:.{digits}g}") if isfinite(value) else None for value in values.astype(float).tolist()]
 
 
 def _coordinates(axis: Axis, values: np.ndarray) -> np.ndarray:
@@ -66,88 +64,96 @@ def _axis(axis: Axis, span: np.ndarray) -> dict[str, Any]:
     return layout
 
 
-def _trace(series: Series, chart: Chart, pixels: np.ndarray) -> dict[str, Any]:
-    # Of genes that fall on the same spot only the best ranked is drawn, which keeps the page quick without WebGL.
-    crowded = series.kind == "genes"
-    kept = ~pd.DataFrame(pixels // 1.5).duplicated().to_numpy() if crowded else slice(None)
-    trace = {
+def _trace(series: Series, chart: Chart, spans: tuple[np.ndarray, np.ndarray]) -> dict[str, Any]:
+    trace: dict[str, Any] = {
         "meta": series.kind,
-        "x": _numbers(_coordinates(chart.x, series.x[kept])),
-        "y": _numbers(_coordinates(chart.y, series.y[kept])),
         "yaxis": "y2" if series.on_right else "y",
         "name": _text(series.legend),
         "showlegend": series.legend is not None,
     }
-    if series.rows is None:
+    axes = {"x": chart.x, "y": chart.right if series.on_right and chart.right else chart.y}
+    values = {"x": series.x, "y": series.y}
+    # The page has the table's columns already, and thins their points itself, so that a zoom brings all back.
+    carried = [side for side, axis in axes.items() if series.kind != "genes" or axis.column is None]
+    crowded = bool(carried) and series.kind in ("genes", "line") and len(series.x) > CELLS.sum()
+    kept: Any = slice(None)
+    if crowded:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            places = np.column_stack([axes[side].position(values[side]) for side in axes])
+        cells = pd.DataFrame(places / np.ptp([spans[0], spans[1] if axes["y"] is chart.y else (0, 1)], axis=1) * CELLS)
+        cells = cells.round()
+        kept = (~cells.duplicated() if series.kind == "genes" else cells.ne(cells.shift(-1)).any(axis=1)).to_numpy()
+    for side in carried:
+        trace[side] = _numbers(_coordinates(axes[side], values[side][kept]), 3 if crowded else 8)
+    if series.kind in ("line", "link"):
         line = {"color": series.colour, "width": 2.5 if series.kind == "line" else 1}
         return trace | {"mode": "lines", "line": line, "hoverinfo": "skip"}
     style = {"opacity": 0.75} if series.kind == "genes" else {"line": {"color": "#fff", "width": 1}}
     marker = {"color": series.colour, "symbol": series.shape, "size": 1.45 * series.size, **style}
-    return trace | {"mode": "markers", "marker": marker, "hoverinfo": "text", "customdata": series.rows[kept].tolist()}
+    steps = None if series.rows is None else np.diff(series.rows[kept], prepend=0).tolist()
+    return trace | {"mode": "markers", "marker": marker, "hoverinfo": "text", "rowSteps": steps}
 
 
 def chart_figure(chart: Chart) -> dict[str, Any]:
-    on_left = [series for series in chart.series if not series.on_right]
-    x_span = _span(chart.x, np.concatenate([series.x for series in chart.series]))
-    y_span = _span(chart.y, np.concatenate([series.y for series in on_left]))
-
-    def pixels(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        with np.errstate(divide="ignore"):
-            positions = np.column_stack([chart.x.position(x), chart.y.position(y)])
-        return (positions - [x_span[0], y_span[0]]) / [np.ptp(x_span), np.ptp(y_span)] * FRAME
-
-    x, y = np.array([(label.x, label.y) for label in chart.labels]).reshape(-1, 2).T
-    sizes = np.array([(len(label.text), 1) for label in chart.labels]).reshape(-1, 2) * CHARACTER
-    offsets = place_labels(pixels(x, y), sizes, FRAME)
-    style = {"arrowhead": 0, "arrowwidth": 0.6, "standoff": 3, "borderpad": 0, "font": {"size": 11}, "bgcolor": "#fffc"}
-    # Plotly places annotations on a log axis by the logarithm, and counts their offsets downwards.
-    annotations = [
-        {"text": _text(label.text), "x": at_x, "y": at_y, "ax": right, "ay": -up, **style}
-        for label, at_x, at_y, (right, up) in zip(
-            chart.labels, chart.x.position(x), chart.y.position(y), offsets, strict=True
-        )
-        if np.isfinite(right)
-    ]
-    legend = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "itemsizing": "constant"}
+    x_span = _span(chart.x, np.concatenate([[], *(series.x for series in chart.series)]))
+    y_span = _span(chart.y, np.concatenate([[], *(series.y for series in chart.series if not series.on_right)]))
     layout = {
         "xaxis": _axis(chart.x, x_span),
         "yaxis": _axis(chart.y, y_span),
-        "annotations": annotations,
         "showlegend": any(series.legend for series in chart.series),
-        "legend": legend | {"title": {"text": _text(chart.legend_title), "font": {"size": 12}}},
+        "legend": {"title": {"text": _text(chart.legend_title)}},
     }
     if chart.right is not None:
         right_axis = _axis(chart.right, _span(chart.right, np.empty(0)))
         layout["yaxis2"] = right_axis | {"overlaying": "y", "side": "right", "tickmode": "auto"}
-    return {"data": [_trace(series, chart, pixels(series.x, series.y)) for series in chart.series], "layout": layout}
+    # The page places the labels, since only it knows how wide the chart is.
+    x, y = np.array([(label.x, label.y) for label in chart.labels]).reshape(-1, 2).T
+    places = zip(chart.labels, _numbers(chart.x.position(x)), _numbers(chart.y.position(y)), strict=True)
+    return {
+        "data": [_trace(series, chart, (x_span, y_span)) for series in chart.series],
+        "layout": layout,
+        "labels": [{"text": label.text, "x": x, "y": y, "row": label.row} for label, x, y in places],
+        "columns": {
+            side: {"name": axis.column, "asinhWidth": ASINH_WIDTH if axis.scale == "asinh" else None}
+            for side, axis in (("x", chart.x), ("y", chart.y))
+            if axis.column is not None
+        },
+    }
 
 
 def grid_figure(grid: Grid) -> dict[str, Any]:
     trace = {
         "type": "heatmap",
-        "z": _numbers(grid.values),
+        "z": [_numbers(row, 2) for row in grid.values],
         "zmin": grid.limits[0],
         "zmax": grid.limits[1],
         "colorscale": [[i / (len(grid.colours) - 1), colour] for i, colour in enumerate(grid.colours)],
-        "colorbar": {"title": {"text": grid.label, "side": "right"}, "thickness": 12, "outlinewidth": 0},
-        "hovertemplate": "%{y}, %{x}: %{z:.2f}<extra></extra>",
+        "colorbar": {"title": {"text": _text(grid.label), "side": "right"}, "thickness": 12, "outlinewidth": 0},
+        "hoverinfo": "text",
     }
 
-    def names(labels: Any) -> dict[str, Any]:
+    def names(labels: Sequence[str]) -> dict[str, Any]:
         ticks = {"tickvals": list(range(len(labels))), "ticktext": list(map(_text, labels)), "tickfont": {"size": 11}}
         return ticks | {"automargin": True, "ticks": "", "ticklabelstandoff": 4, "showgrid": False, "zeroline": False}
 
     ends = np.cumsum([size for _, size in grid.groups]) - 0.5
-    heading = {"y": 1, "yref": "paper", "yanchor": "bottom", "showarrow": False}
     gap = {"type": "line", "y0": 0, "y1": 1, "yref": "paper", "line": {"color": "#fff", "width": 3}}
     layout = {
-        "height": max(280, 130 + 16 * len(grid.rows)),
-        "xaxis": names(grid.columns) | {"showticklabels": len(grid.columns) <= MOST_COLUMN_NAMES},
+        "xaxis": names(grid.columns),
         "yaxis": names(grid.rows) | {"autorange": "reversed"},
-        "annotations": [
-            {"text": _text(name), "x": end - size / 2, **heading}
-            for (name, size), end in zip(grid.groups, ends, strict=True)
-        ],
         "shapes": [{"x0": end, "x1": end, **gap} for end in ends[:-1]],
     }
-    return {"data": [trace], "layout": layout}
+    headings = [
+        {"text": _text(name), "x": end - size / 2, "size": int(size)}
+        for (name, size), end in zip(grid.groups, ends, strict=True)
+    ]
+    return {"data": [trace], "layout": layout, "headings": headings}
+
+
+def figures(drawings: Mapping[str, Drawing], archive: Archive) -> dict[str, str]:
+    """Where in the archive each figure is, by the id of the element that shows it."""
+    return {
+        name: archive.json(chart_figure(drawing) if isinstance(drawing, Chart) else grid_figure(drawing))
+        for name, drawing in drawings.items()
+        if isinstance(drawing, Chart | Grid)
+    }

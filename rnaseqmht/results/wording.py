@@ -38,7 +38,7 @@ def question(ranking: Ranking) -> str:
     return f"Which genes differ in this comparison: {test}{ending}"
 
 
-def _is_range(ranking: Ranking) -> bool:
+def is_range(ranking: Ranking) -> bool:
     """A whole term's `log2_fc` is the range of its effects; in a ranking of format 1 it is the strongest of them."""
     return ranking.effects is not None and "log2_fc_raw" in ranking.table
 
@@ -47,7 +47,7 @@ def effect_label(ranking: Ranking) -> str:
     """What `log2_fc` is, short enough for an axis."""
     analysis = ranking.analysis
     if ranking.effects is not None:
-        return "log2 range, highest minus lowest" if _is_range(ranking) else "Strongest log2 fold change"
+        return "log2 range, highest minus lowest" if is_range(ranking) else "Strongest log2 fold change"
     if analysis.levels is not None:
         return f"log2 fold change, {analysis.levels[0]} over {analysis.levels[1]}"
     if len(tested_columns(ranking)) > 1:
@@ -80,5 +80,5 @@ def effect_meaning(ranking: Ranking) -> str:
             'Each effect is the log2 expression in one group minus the average of all groups ("over the mean"): '
             "+1 is twice that average."
         )
-    size = "the highest effect minus the lowest" if _is_range(ranking) else "its strongest effect"
+    size = "the highest effect minus the lowest" if is_range(ranking) else "its strongest effect"
     return f"{each} A gene's size of change is {size}."

@@ -1,0 +1,132 @@
+// Drawing figures, and drawing them again when their width or zoom changes or the page is printed.
+const DOUBLE_CLICK = 450; // milliseconds
+const byTouch = matchMedia("(pointer: coarse), (max-width: 600px)"); // where a swipe must scroll the page
+const charts = new Map(); // element -> { figure, names, onChoose, onZoom, zoom, width }
+
+function prepared(figure, columns) {
+  for (const trace of figure.data) {
+    let row = 0;
+    trace.customdata ??= trace.rowSteps?.map((step) => (row += step));
+    for (const [side, { name, asinhWidth }] of Object.entries(figure.columns ?? {})) {
+      trace[side] ??= trace.customdata.map((row) => (asinhWidth ? Math.asinh(columns[name][row] / asinhWidth) : columns[name][row]));
+    }
+    if (trace.type === "heatmap") {
+      const { xaxis, yaxis } = figure.layout;
+      trace.text = trace.z.map((values, i) => values.map((z, j) => `${yaxis.ticktext[i]}, ${xaxis.ticktext[j]}: ${z ?? "none"}`));
+    }
+  }
+  return figure;
+}
+
+function redraw(node) {
+  const chart = charts.get(node), { figure, names, zoom } = chart;
+  chart.width = node.closest("figure").clientWidth;
+  const layout = fitLayout(figure, chart.width);
+  const zooms = !byTouch.matches && figure.data.some((trace) => trace.meta === "genes");
+  if (zoom) [layout.xaxis.range, layout.yaxis.range] = structuredClone(zoom);
+  for (const name of ["xaxis", "yaxis", "yaxis2"]) if (layout[name]) layout[name].fixedrange = !zooms || name === "yaxis2";
+  const data = figure.data.map((trace) => (trace.meta === "genes" && trace.customdata ? thinned(trace, layout) : { ...trace }));
+  for (const trace of data) if (names?.[trace.meta]) trace.text = trace.customdata?.map((row) => plain(names[trace.meta](row)));
+  const config = { displayModeBar: false, showTips: false, doubleClick: false, doubleClickDelay: DOUBLE_CLICK, showAxisDragHandles: false };
+  node.style.width = `${layout.width}px`;
+  // With no images or formulas to wait for, plotly has drawn when it returns, as printing needs.
+  Plotly.react(node, data, { ...layout, dragmode: zooms && "zoom" }, config);
+  if (figure.labels?.length) Plotly.relayout(node, { annotations: placeLabels(figure.labels, node._fullLayout) });
+  node.closest("figure").querySelector(".zoom-out")?.toggleAttribute("hidden", !zoom);
+}
+
+function setZoom(node, zoom) {
+  const chart = charts.get(node);
+  if (JSON.stringify(chart.zoom) === JSON.stringify(zoom)) return;
+  chart.zoom = zoom;
+  redraw(node);
+}
+
+function zoomTo(node, zoom) {
+  const chart = charts.get(node);
+  if (zoom || chart.zoom) chart.onZoom ? chart.onZoom(node.id, zoom) : setZoom(node, zoom);
+}
+
+function listen(node) {
+  let waiting, lastDoubleClick = -Infinity;
+  node.on("plotly_click", ({ points: [point] }) => {
+    const { onChoose } = charts.get(node), kind = point.data.meta;
+    clearTimeout(waiting);
+    if (performance.now() - lastDoubleClick < DOUBLE_CLICK) return;
+    // The first click of a double click must not open whatever lies under it.
+    waiting = setTimeout(() => onChoose?.[kind]?.(point.customdata), byTouch.matches ? 0 : DOUBLE_CLICK);
+  });
+  node.on("plotly_doubleclick", () => {
+    clearTimeout(waiting);
+    lastDoubleClick = performance.now();
+    setTimeout(() => zoomTo(node, undefined));
+  });
+  node.on("plotly_clickannotation", ({ annotation }) => charts.get(node).onChoose?.genes(Number(annotation.name)));
+  node.on("plotly_relayout", (change) => {
+    const zoomed = Object.keys(change).some((key) => key.includes("axis.range"));
+    if (zoomed) zoomTo(node, [[...node.layout.xaxis.range], [...node.layout.yaxis.range]]);
+  });
+}
+
+// `names` and `onChoose` have a function of a point's row for each kind of trace.
+function draw(node, figure, options = {}) {
+  const isNew = !charts.has(node);
+  charts.set(node, { figure, ...options });
+  redraw(node);
+  if (isNew) listen(node);
+}
+
+async function drawAll(figures, { columns, ...options }) {
+  await loadLibrary("plotly");
+  for (const [node, key] of Object.entries(figures).map(([id, key]) => [byId(id), key])) {
+    const figure = prepared(await readJson(key), columns); // waiting also lets the page respond between charts
+    if (node?.isConnected) draw(node, figure, options);
+  }
+}
+
+function forgetCharts() {
+  for (const node of charts.keys()) Plotly.purge(node);
+  charts.clear();
+}
+
+function refit() {
+  for (const [node, { width }] of charts) if (node.offsetParent && node.closest("figure").clientWidth !== width) redraw(node);
+}
+
+async function saveFigure(node, format) {
+  const { figure, file } = charts.get(node), title = figure.savedTitle ?? plain(node.ariaLabel);
+  // The page's heading is not part of the picture, so the saved one gets a title.
+  const layout = fitLayout({ ...figure, title }, Math.max(node.layout.width, 480));
+  for (const axis of ["xaxis", "yaxis"]) layout[axis].range = node.layout[axis].range;
+  if (figure.labels?.length) layout.annotations = node.layout.annotations;
+  const { width, height } = layout, scale = format === "png" ? 3 : 1;
+  const image = await Plotly.toImage({ data: node.data, layout }, { format, width, height, scale, imageDataOnly: true });
+  const bytes = format === "svg" ? image : Uint8Array.from(atob(image), (character) => character.charCodeAt(0));
+  download(new Blob([bytes], { type: format === "svg" ? "image/svg+xml" : "image/png" }), `${fileName(file ?? node.ariaLabel)}.${format}`);
+}
+
+addEventListener("click", ({ target }) => {
+  const node = target.closest("figure")?.querySelector(".chart");
+  if (!charts.has(node)) return;
+  if (target.dataset.save) saveFigure(node, target.dataset.save);
+  if (target.matches(".zoom-out")) zoomTo(node, undefined);
+});
+
+let resizing;
+addEventListener("resize", () => {
+  clearTimeout(resizing);
+  resizing = setTimeout(refit, 100);
+});
+
+let closedBeforePrinting = [];
+addEventListener("beforeprint", () => {
+  closedBeforePrinting = [...document.querySelectorAll("details:not([open])")];
+  for (const details of closedBeforePrinting) details.open = true;
+  document.body.classList.add("printing");
+  refit();
+});
+addEventListener("afterprint", () => {
+  for (const details of closedBeforePrinting) details.open = false;
+  document.body.classList.remove("printing");
+  refit();
+});

@@ -1,0 +1,123 @@
+// Fitting a figure to the width that it gets: whole labels, no names that touch, no more points than can be seen.
+const FONT = "system-ui, sans-serif", INK = "#22262b", LINE = 15;
+const ruler = document.createElement("canvas").getContext("2d");
+
+function textWidth(text, size = 12) {
+  ruler.font = `${size}px ${FONT}`;
+  return ruler.measureText(unplain(text)).width;
+}
+
+// Lines of text that plain() has escaped, broken after spaces, underscores and the like.
+function wrap(text, width, size) {
+  const lines = [""];
+  for (const word of text.split(/(?<=[ _/])/)) {
+    if (lines.at(-1) && textWidth((lines.at(-1) + word).trim(), size) > width) lines.push("");
+    lines[lines.length - 1] += word;
+  }
+  return lines.map((line) => line.trim());
+}
+
+const widest = (texts, size) => texts.reduce((most, text) => Math.max(most, textWidth(text, size)), 0);
+
+// Names side by side, each with `room` across: wrapped if that is enough, and otherwise upright.
+function sideBySide(names, room, size) {
+  const level = names.map((name, i) => wrap(name, room[i] - 6, size));
+  if (level.every((lines, i) => lines.length <= 4 && widest(lines, size) <= room[i] - 3)) {
+    return { texts: level.map((lines) => lines.join("<br>")), angle: 0, height: LINE * Math.max(0, ...level.map((lines) => lines.length)) };
+  }
+  const upright = names.map((name, i) => (room[i] > 2.2 * LINE ? wrap(name, Math.max(110, textWidth(name, size) / 1.7), size) : [name]));
+  return { texts: upright.map((lines) => lines.join("<br>")), angle: -90, height: widest(upright.flat(), size) };
+}
+
+// The layout of a figure at a width, with the height that its labels need.
+function fitLayout(figure, room) {
+  const layout = structuredClone(figure.layout), { xaxis, yaxis, yaxis2 } = layout, isGrid = "headings" in figure;
+  const named = yaxis.ticktext && (isGrid || figure.rowHeight);
+  let left = 60, right = isGrid ? 85 : yaxis2 ? 55 : 15, top = 12, area = figure.area ?? (room < 380 ? 250 : 300);
+  if (named) {
+    const lines = yaxis.ticktext.map((name) => wrap(name, Math.max(130, 0.4 * room), 11));
+    yaxis.ticktext = lines.map((parts) => parts.join("<br>"));
+    left = widest(lines.flat(), 11) + 14;
+    area = Math.max(isGrid ? 150 : 60, lines.length * Math.max(figure.rowHeight ?? 16, 14 * Math.max(...lines.map((parts) => parts.length))));
+  }
+  const columns = xaxis.ticktext?.length ?? 0;
+  // A heatmap that a phone cannot hold scrolls sideways.
+  const width = isGrid ? Math.min(Math.max(room, left + right + Math.min(13 * columns, 260)), left + right + Math.max(150 * columns, 300)) : room;
+  const across = width - left - right;
+  let bottom = 24;
+  if (columns && !figure.columns?.x) {
+    if (across / columns < 11) xaxis.showticklabels = false;
+    else {
+      const { texts, angle, height } = sideBySide(xaxis.ticktext, Array(columns).fill(across / (columns + 0.2 * !isGrid)), isGrid ? 11 : 12);
+      Object.assign(xaxis, { ticktext: texts, tickangle: angle });
+      bottom = height + 12;
+    }
+  }
+  for (const [axis, length] of [[xaxis, across], [yaxis, area], [yaxis2, area]]) {
+    if (!axis?.title?.text) continue;
+    const lines = wrap(axis.title.text, length, 13);
+    axis.title = { ...axis.title, text: lines.join("<br>"), font: { size: 13 } };
+    if (axis === xaxis) bottom += 17 * lines.length + 8;
+  }
+  if (isGrid) {
+    const { texts, angle, height } = sideBySide(figure.headings.map(({ text }) => text), figure.headings.map(({ size }) => size * across / columns), 12);
+    layout.annotations = figure.headings.map(({ x }, i) =>
+      ({ text: texts[i], textangle: angle, x, y: 1, yref: "paper", yanchor: "bottom", showarrow: false }));
+    top += height;
+  }
+  if (layout.showlegend) {
+    // Plotly wraps a legend into columns as wide as its widest entry.
+    const entries = figure.data.filter((trace) => trace.showlegend).map((trace) => textWidth(trace.name, 11) + 45);
+    const rows = entries.reduce((sum, entry) => sum + entry) < across ? 1 : Math.ceil(entries.length / Math.max(1, Math.floor(across / Math.max(...entries))));
+    const title = { text: layout.legend?.title.text ?? "", side: "top", font: { size: 11 } };
+    layout.legend = { orientation: "h", x: 0, y: 1, yanchor: "bottom", itemsizing: "constant", font: { size: 11 }, maxheight: 2000, title };
+    top += 20 * rows + 16 * Boolean(title.text);
+  }
+  if (figure.title) {
+    const lines = wrap(figure.title, width - 20, 14);
+    top += 20 * lines.length + 6;
+    layout.title = { text: lines.join("<br>"), font: { size: 14 }, x: 8 / width, y: 1 - 22 / (top + area + bottom), yanchor: "bottom" };
+  }
+  const margin = { l: left, r: right, t: top, b: bottom };
+  return { ...layout, width, height: Math.round(top + area + bottom), margin, hovermode: "closest", font: { family: FONT, size: 12, color: INK } };
+}
+
+// Of genes that fall on the same spot only the best ranked is drawn, which keeps the page quick without WebGL.
+function thinned(trace, layout) {
+  const [across, up] = [[layout.xaxis, layout.width], [layout.yaxis, layout.height]].map(([{ type, range: [low, high] }, pixels]) => (value) => {
+    const share = ((type === "log" ? Math.log10(value) : value) - low) / (high - low);
+    return share >= 0 && share <= 1 ? Math.round(share * pixels / 2.5) : NaN;
+  });
+  const taken = new Set(), kept = [];
+  trace.customdata.forEach((_, i) => {
+    const spot = across(trace.x[i]) * 1e4 + up(trace.y[i]);
+    if (!Number.isNaN(spot) && !taken.has(spot)) taken.add(spot), kept.push(i);
+  });
+  // Plotly drops a trace with no points from the legend.
+  const pick = (values) => (kept.length ? kept.map((i) => values[i]) : [null]);
+  return { ...trace, x: pick(trace.x), y: pick(trace.y), customdata: kept.map((i) => trace.customdata[i]) };
+}
+
+// Annotations for the labels that find room, by the rule of plots/labels.py. Positions are pixels in the plot's area.
+function placeLabels(labels, { xaxis, yaxis }) {
+  const frame = [xaxis._length, yaxis._length];
+  const inside = (centre, half) => centre.every((at, k) => at >= half[k] && at <= frame[k] - half[k]);
+  const seen = labels.map((label) => ({ ...label, point: [xaxis.l2p(label.x), yaxis.l2p(label.y)] })).filter(({ point }) => inside(point, [0, 0]));
+  const boxes = seen.map(({ point }) => [point, [0, 0]]);
+  const touches = (centre, half) => boxes.some(([other, its]) => centre.every((at, k) => Math.abs(at - other[k]) < half[k] + its[k]));
+  const directions = [[1, 0], [-1, 0], [0, -1], [1, -1], [-1, -1], [1, 1], [-1, 1], [0, 1]];
+  return seen.flatMap(({ text, x, y, row, point }) => {
+    const half = [textWidth(plain(text), 11) / 2 + 2, 8];
+    for (const distance of [5, 12, 22, 34, 48, 64]) {
+      for (const direction of directions) {
+        const [ax, ay] = direction.map((sign, k) => sign * (half[k] + distance));
+        const leader = Array.from({ length: 10 }, (_, i) => [point[0] + ax * (i + 1) / 10, point[1] + ay * (i + 1) / 10]);
+        if (!inside(leader[9], half) || touches(leader[9], half.map((size) => size + 2)) || leader.some((at) => touches(at, [0, 0]))) continue;
+        boxes.push([leader[9], half], ...leader.map((at) => [at, [0, 0]]));
+        const style = { arrowhead: 0, arrowwidth: 0.6, standoff: 3, borderpad: 0, font: { size: 11 }, bgcolor: "#fffc" };
+        return { text: plain(text), x, y, ax, ay, name: String(row), captureevents: row !== null, ...style };
+      }
+    }
+    return [];
+  });
+}

@@ -1,0 +1,87 @@
+// One gene: its counts in each sample, the means of its groups, and its statistics.
+const average = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
+
+function fillTable(table, caption, headings, rows, textColumns = 1) {
+  const line = (tag, cells) => element("tr", {}, ...cells.map((cell, i) => element(tag, { className: i < textColumns ? "" : "number" }, cell)));
+  const parts = [element("caption", {}, caption), element("thead", {}, line("th", headings)), element("tbody", {}, ...rows.map((cells) => line("td", cells)))];
+  table.replaceChildren(...(rows.length ? parts : []));
+}
+
+// For each colour of the chart and each group along its axis: where the group is, and the mean of its log2 values.
+function groupMeans({ data, layout }, logs) {
+  const groups = layout.xaxis.ticktext?.map(unplain) ?? [], traces = data.filter((trace) => trace.meta === "samples");
+  const lanes = traces.some((trace) => trace.showlegend) ? traces.map((trace) => [trace]) : [traces];
+  const means = lanes.map((lane) => {
+    const points = lane.flatMap((trace) => trace.customdata.map((sample, i) => ({ x: trace.x[i], log: logs[sample] })));
+    const cells = groups.map((_, group) => points.filter(({ x }) => Math.round(x) === group));
+    const [x, log] = ["x", "log"].map((key) => cells.map((cell) => average(cell.map((point) => point[key]))));
+    return { name: lanes.length > 1 ? unplain(lane[0].name) : "Mean", colour: lanes.length > 1 ? lane[0].marker.color : INK, x, log };
+  });
+  return { groups, means };
+}
+
+function showMeans(figure, { groups, means }, corrected) {
+  const [first, second] = means, value = (log) => (corrected ? orBlank((x) => x.toFixed(2))(log) : rough(2 ** log - 1));
+  const columns = means.map(({ name, log }) => [name, log.map(value)]);
+  if (means.length === 2) columns.push([`log2, ${second.name} over ${first.name}`, groups.map((_, i) => signed(second.log[i] - first.log[i]))]);
+  if (means.length === 1 && groups.length === 2) columns.push([`log2 over ${groups[0]}`, ["", signed(first.log[1] - first.log[0])]]);
+  if (means.length === 1 && groups.length > 2) columns.push(["log2 over the mean", first.log.map((log) => signed(log - average(first.log)))]);
+  const caption = `The bars in the chart: each group's ${corrected ? "mean" : "geometric mean count"}, as observed`;
+  const headings = [unplain(figure.layout.xaxis.title.text), ...columns.map(([name]) => name)];
+  fillTable(byId("gene-means"), caption, headings, groups.map((group, i) => [group, ...columns.map(([, cells]) => cells[i])]));
+}
+
+function showCounts(ranking, gene, verdict) {
+  const { samples, of } = ranking.counts, counts = of(gene);
+  for (const node of byId("gene").querySelectorAll("#gene-counts, figcaption, .saving, #gene-means, details")) node.hidden = !counts;
+  byId("no-counts").hidden = Boolean(counts);
+  if (!counts) return;
+  const corrected = null;
+  const heights = corrected ?? counts.normalised.map((count) => count + 1), figure = structuredClone(ranking.countFigure);
+  for (const trace of figure.data) trace.y = trace.y.map((number) => heights[number - 1] ?? null);
+  const grouped = groupMeans(figure, corrected ?? heights.map(Math.log2));
+  for (const { colour, x, log } of grouped.groups.length ? grouped.means : []) {
+    const marker = { symbol: "line-ew", size: Math.min(26, 120 / x.length / grouped.means.length), line: { color: colour, width: 2.5 } };
+    const mode = grouped.means.length > 1 && x.length > 2 ? "lines+markers" : "markers";
+    figure.data.push({ x, y: corrected ? log : log.map((y) => 2 ** y), mode, marker, line: { color: colour, width: 1.5 }, hoverinfo: "skip", showlegend: false });
+  }
+  const spread = Math.max(...heights) / Math.min(...heights), { yaxis } = figure.layout;
+  Object.assign(yaxis, { autorange: true, range: undefined, dtick: corrected ? undefined : spread > 200 ? 1 : spread > 6 ? "D2" : undefined });
+  Object.assign(figure, { area: 230, savedTitle: plain(`${geneName(gene)}: ${verdict}`) });
+  const names = { samples: (sample) => `${samples[sample]}: ${rough(counts.normalised[sample])}` };
+  draw(byId("gene-counts"), figure, { names, file: geneName(gene) });
+  showMeans(figure, grouped, corrected);
+
+  const groupOf = [];
+  for (const { meta, customdata, x, name, showlegend } of figure.data) {
+    if (meta !== "samples") continue;
+    customdata.forEach((sample, i) => (groupOf[sample] = [grouped.groups[Math.round(x[i])] ?? x[i], ...(showlegend ? [unplain(name)] : [])].join(", ")));
+  }
+  const rows = samples.map((name, i) => [name, groupOf[i] ?? "", whole(counts.reads[i]), rough(counts.normalised[i])]);
+  fillTable(byId("gene-samples"), "", ["Sample", "Group", "Reads", "Normalised"], rows, 2);
+}
+
+function showGene(ranking, row) {
+  const { columns } = ranking, gene = columns.gene[row], call = callOf(ranking, row), change = (x) => changeText(ranking, x);
+  const q = small(columns.qvalue[row]), status = ranking.label("status", row);
+  const words = ["higher", "lower"].includes(call) ? `significant, ${call}` : call;
+  const verdict = q ? `${words}, q ${q.startsWith("<") ? q.replace("<", "< ") : `= ${q}`}` : words;
+  const facts = [
+    ["Id", ids[gene] === symbols[gene] ? "" : ids[gene]],
+    [ranking.effectLabel, change(columns.log2_fc[row])],
+    ["95% interval", Number.isNaN(columns.log2_fc_low[row]) ? "" : `${change(columns.log2_fc_low[row])} to ${change(columns.log2_fc_high[row])}`],
+    ["Without shrinkage or hidden factors", change(columns.log2_fc_raw?.[row])],
+    ["Probability of a real change", orBlank((x) => (x > 0.999 ? ">0.999" : x.toFixed(3)))(columns.probability[row])],
+    ["Status", ranking.statuses[status]],
+    ["Count left out", ranking.label("left_out", row)],
+    ["Cluster", ranking.label("cluster", row)],
+    ...Object.entries(annotation).map(([name, values]) => [name, values[gene]]),
+  ];
+  byId("gene-name").textContent = geneName(gene);
+  byId("gene-call").textContent = (CALL_SIGNS[call] ?? "") + verdict;
+  byId("gene-facts").replaceChildren(
+    ...facts.filter(([, text]) => text).flatMap(([name, text]) => [element("dt", {}, name), element("dd", {}, text)]));
+  byId("gene-effects")?.tBodies[0].replaceChildren(...ranking.effects.map(([name, values]) =>
+    element("tr", {}, element("td", {}, name), element("td", { className: "number" }, signed(values[row], ranking.decimals)))));
+  showCounts(ranking, gene, verdict);
+}
