@@ -17,6 +17,7 @@ AWKWARD = [
     "007",
     "β/δ",
 ]
+RANKING_PLOTS = ["gene", "heatmap", "hidden_factors", "ma", "pca", "variance_trend", "volcano", "w_sequence"]
 LEVELS = ("drug/a $^$", "<i>none</i>")
 
 

@@ -17,6 +17,7 @@ from rnaseqmht.analysis.comparisons import Comparison, comparisons
 from rnaseqmht.analysis.fit import fit
 from rnaseqmht.analysis.question import Question
 from rnaseqmht.analysis.rank_genes import group_rows, options_for, samples_at, split_options
+from rnaseqmht.counts.validate import analysable
 from rnaseqmht.design.build import Design, build_design
 from rnaseqmht.errors import InputError, listing
 from rnaseqmht.results.ranking import Ranking
@@ -62,7 +63,8 @@ def rank_all(adata: AnnData, design: str, contrasts: Any = None, *, by: str | No
     0  treatment  condition: treated over control
     1   patients            any effect of patient
     """
-    fit_options, rank_options = split_options(adata, options)
+    fit_options, rank_options = split_options(options)
+    adata = analysable(adata, options.get("layer"))
     genes = rank_options.pop("genes", None)
     asked = comparisons([contrasts, rank_options.pop("term", None)], adata.obs)
     asked = [replace(one, arguments=rank_options | one.arguments) for one in asked]

@@ -14,7 +14,7 @@ from anndata.utils import make_index_unique
 from rnaseqmht.analysis import answer
 from rnaseqmht.analysis.fit import Fit, fit
 from rnaseqmht.analysis.question import Question
-from rnaseqmht.counts.validate import read_matrix
+from rnaseqmht.counts.validate import analysable
 from rnaseqmht.design.build import build_design
 from rnaseqmht.design.contrasts import Contrast, columns_used_by_level
 from rnaseqmht.errors import InputError, listing, unknown
@@ -65,7 +65,8 @@ def rank_genes(
     >>> bool(ranking.table["true_log2_fc"].head(10).ne(0).all())
     True
     """
-    fit_options, rank_options = split_options(adata, options)
+    fit_options, rank_options = split_options(options)
+    adata = analysable(adata, options.get("layer"))
     if by is not None:
         return _rank_each(adata, design, contrast, by, options)
     genes = rank_options.pop("genes", None)
@@ -74,12 +75,10 @@ def rank_genes(
     return answer.rank(fit(adata, built, **fit_options), question, genes)
 
 
-def split_options(adata: AnnData, options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The options of `fit`, and those of `Fit.rank`. Any other is refused, as are data that are not an AnnData."""
+def split_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The options of `fit`, and those of `Fit.rank`. Any other is refused."""
     for name in options.keys() - {*_FIT_OPTIONS, *_RANK_OPTIONS}:
         raise unknown("option", name, _FIT_OPTIONS + _RANK_OPTIONS)
-    if not isinstance(adata, AnnData):
-        read_matrix(adata)  # which says how to make one
     of_fit = {name: value for name, value in options.items() if name in _FIT_OPTIONS}
     return of_fit, {name: value for name, value in options.items() if name not in of_fit}
 

@@ -76,6 +76,7 @@ class Grid:
     colours: Sequence[str]
     limits: tuple[float, float]
     groups: Sequence[tuple[str, int]] = ()  # the name and length of each run of columns
+    text: np.ndarray | None = None  # what to write in each cell. A cell whose value is NaN is light grey.
 
 
 @dataclass(frozen=True)

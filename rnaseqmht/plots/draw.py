@@ -1,6 +1,7 @@
 """Drawing charts with matplotlib. Every text is drawn with parse_math off, so that "$" in a name stays text."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import matplotlib.pyplot as plt
@@ -19,8 +20,9 @@ STYLES: dict[str, dict[str, Any]] = {
     "line": {"linewidth": 1.8, "marker": ""},
     "link": {"linewidth": 1, "marker": ""},
 }
+MISSING = "#E3E5E8"
 MOST_TICKS = 40
-AXIS_CHARACTERS = 55  # about as many fit along an axis
+AXIS_CHARACTERS, PANEL_CHARACTERS = 55, 20  # about as many fit along an axis, and along a small panel's
 
 
 def _tick_style(names: Sequence[str]) -> dict[str, Any]:
@@ -103,14 +105,19 @@ def _draw_chart(ax: Axes, chart: Chart) -> None:
 
 
 def _draw_grid(ax: Axes, grid: Grid) -> None:
-    colours = LinearSegmentedColormap.from_list("", list(grid.colours))
+    colours = LinearSegmentedColormap.from_list("", list(grid.colours)).with_extremes(bad=MISSING)
     image = ax.imshow(grid.values, colours, aspect="auto", interpolation="nearest", clim=grid.limits)
     ax.figure.colorbar(image, ax=ax, label=grid.label, shrink=0.7).outline.set_linewidth(0)
-    columns = grid.columns if len(grid.columns) <= MOST_TICKS else []
+    columns = grid.columns if len(grid.columns) <= MOST_TICKS or grid.text is not None else []
     ax.tick_params(length=0, labelsize=8)
     ax.set_xticks(range(len(columns)), columns, **_tick_style(columns))
     ax.set_yticks(range(len(grid.rows)), grid.rows, parse_math=False)
     ax.spines[:].set_visible(False)
+    for (row, column), text in np.ndenumerate(np.empty((0, 0)) if grid.text is None else grid.text):
+        if text:
+            dark = np.dot(image.to_rgba(grid.values[row, column])[:3], (0.3, 0.6, 0.1)) < 0.5
+            style: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": 8, "parse_math": False}
+            ax.text(column, row, text, color="white" if dark else INK, in_layout=False, **style)
     start = -0.5
     for name, size in grid.groups:
         ax.text(start + size / 2, 1.01, name, transform=ax.get_xaxis_transform(), ha="center", parse_math=False)
@@ -119,11 +126,21 @@ def _draw_grid(ax: Axes, grid: Grid) -> None:
         start += size
 
 
+def _grid_size(grid: Grid) -> tuple[float, float]:
+    """In inches. A grid with text grows until its cells and names fit."""
+    if grid.text is None:
+        return 6, 1.6 + 0.17 * max(len(grid.rows), 9)
+    rows, columns, cell = (max(map(len, names), default=0) for names in (grid.rows, grid.columns, grid.text.flat))
+    width = 1.8 + 0.07 * rows + len(grid.columns) * (0.2 + 0.075 * cell)
+    return max(width, 6), 1 + 0.06 * columns + max(len(grid.rows) * (0.2 if cell < 2 else 0.3), 2.4)
+
+
 def draw(drawing: Drawing, ax: Axes | None) -> Axes:
     """Draw on `ax`, or on a new figure of a size that suits."""
     if ax is None:
-        height = 1.6 + 0.17 * max(len(drawing.rows), 9) if isinstance(drawing, Grid) else 4.4
-        _, ax = plt.subplots(figsize=(6 if isinstance(drawing, Grid) else 7, height), layout="constrained")
+        _, ax = plt.subplots(
+            figsize=_grid_size(drawing) if isinstance(drawing, Grid) else (7, 4.4), layout="constrained"
+        )
     if isinstance(drawing, Blank):
         ax.text(0.5, 0.5, drawing.reason, ha="center", va="center", transform=ax.transAxes)
         ax.set_axis_off()
@@ -132,3 +149,20 @@ def draw(drawing: Drawing, ax: Axes | None) -> Axes:
     else:
         _draw_chart(ax, drawing)
     return ax
+
+
+def draw_panels(panels: Sequence[tuple[str, Chart]], otherwise: str) -> list[Axes]:
+    """Titled charts that share their axes and legend, in rows on a new figure."""
+    if not panels:
+        return [draw(Blank(otherwise), None)]
+    n_rows = -(-len(panels) // 4)
+    n_columns = -(-len(panels) // n_rows)
+    figure = plt.figure(figsize=(1.2 + 2.6 * n_columns, 0.3 + 2.6 * n_rows), layout="constrained")
+    for i, (title, chart) in enumerate(panels):
+        ax = figure.add_subplot(n_rows, n_columns, i + 1)
+        series = chart.series if i == n_columns - 1 else [replace(each, legend=None) for each in chart.series]
+        _draw_chart(ax, replace(chart, series=series, y=replace(chart.y, label="") if i % n_columns else chart.y))
+        ax.set_title(title, loc="left", fontsize=10, parse_math=False)
+        if len("".join((chart.x.ticks or {}).values())) > PANEL_CHARACTERS:
+            plt.setp(ax.get_xticklabels(), rotation=45, ha="right", rotation_mode="anchor")
+    return figure.axes

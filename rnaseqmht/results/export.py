@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,14 +11,16 @@ import numpy as np
 import pandas as pd
 
 from rnaseqmht.errors import InputError, listing, unknown
-from rnaseqmht.files import atomic
+from rnaseqmht.files import atomic, write_delimited
+from rnaseqmht.results import workbook
 from rnaseqmht.results.intervals import posterior_deviation
-from rnaseqmht.results.summary import finding
+from rnaseqmht.results.tables import flat_table
 
 if TYPE_CHECKING:
     from rnaseqmht.results.ranking import Ranking
+    from rnaseqmht.results.study import Results
 
-EXCEL_ROWS = 1_048_576
+Writers = dict[str, Callable[[Path], None]]
 
 
 def scores(ranking: Ranking, names: str = "symbol") -> pd.Series:
@@ -80,66 +83,33 @@ def scanpy_fields(ranking: Ranking) -> dict[str, Any]:
     return fields | {"params": params}
 
 
-def flat_table(ranking: Ranking) -> pd.DataFrame:
-    """The table with gene ids as its first column and, for a whole term, every effect at the end."""
-    table = ranking.table
-    if ranking.effects is not None:
-        table = table.join(ranking.effects.set_axis([f"{what} ({name})" for name, what in ranking.effects], axis=1))
-    label = "gene_id"
-    while label in table:
-        label += "_"
-    return table.reset_index(names=label)
+def write(ranking: Ranking, path: str | os.PathLike[str], sets: pd.DataFrame | None = None) -> None:
+    writers = {
+        **_delimited(lambda: flat_table(ranking)),
+        ".xlsx": lambda file: workbook.write_ranking(ranking, file, sets),
+        ".rnk": lambda file: write_delimited(scores(ranking), file, "\t", header=False),
+    }
+    _write(writers, path, "ranking")
 
 
-def _write_xlsx(ranking: Ranking, path: Path) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
-
-    if len(ranking.table) >= EXCEL_ROWS:
-        raise InputError(f"A worksheet holds at most {EXCEL_ROWS - 1:,} genes. Write a .tsv file instead.")
-
-    def cell(sheet: Any, value: object) -> object:
-        if value is None or isinstance(value, int | float):
-            return value
-        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", str(value)))
-        # Otherwise "=A1" is a formula, and SEPT2 turns into a date when its cell is edited.
-        text.data_type, text.number_format = "s", "@"
-        return text
-
-    analysis = ranking.analysis
-    about = [
-        ("test", analysis.hypothesis),
-        ("finding", finding(ranking)),
-        ("design", analysis.design),
-        ("preset", analysis.preset),
-        *((f"column {column}", reading) for column, reading in analysis.readings.items()),
-        *(("note", note) for note in analysis.notes),
-        *((f"version of {package}", version) for package, version in analysis.versions.items()),
-    ]
-    book = Workbook(write_only=True)
-    for title, frame in {"genes": flat_table(ranking), "about": pd.DataFrame(about, columns=["item", "value"])}.items():
-        sheet = book.create_sheet(title)
-        sheet.freeze_panes = "B2"
-        sheet.column_dimensions["A"].width = 22
-        for row in [frame.columns, *frame.astype(object).where(frame.notna(), None).to_numpy()]:
-            sheet.append([cell(sheet, value) for value in row])
-    book.save(path)
+def write_study(results: Results, path: str | os.PathLike[str]) -> None:
+    writers = {**_delimited(lambda: results.table), ".xlsx": lambda file: workbook.write_study(results, file)}
+    _write(writers, path, "results")
 
 
-WRITERS = {
-    ".tsv": lambda ranking, path: flat_table(ranking).to_csv(path, sep="\t", index=False),
-    ".csv": lambda ranking, path: flat_table(ranking).to_csv(path, index=False),
-    ".xlsx": _write_xlsx,
-    ".rnk": lambda ranking, path: scores(ranking).to_csv(path, sep="\t", header=False),
-}
+def _delimited(table: Callable[[], pd.DataFrame]) -> Writers:
+    return {
+        ".tsv": lambda file: write_delimited(table(), file, "\t", index=False),
+        ".csv": lambda file: write_delimited(table(), file, ",", index=False),
+    }
 
 
-def write(ranking: Ranking, path: str | os.PathLike[str]) -> None:
-    writer = WRITERS.get(Path(path).suffix.lower())
+def _write(writers: Writers, path: str | os.PathLike[str], owner: str) -> None:
+    writer = writers.get(Path(path).suffix.lower())
     if writer is None:
         raise InputError(
-            f"Cannot tell what to write to {str(path)!r}: the name must end in one of {listing(WRITERS)}. "
-            "For .html use ranking.report(); for .h5ad use ranking.add_to(adata) and adata.write_h5ad()."
+            f"Cannot tell what to write to {str(path)!r}: the name must end in one of {listing(writers)}. "
+            f"For .html use {owner}.report(); for .h5ad use {owner}.add_to(adata) and adata.write_h5ad()."
         )
     with atomic(path) as temporary:
-        writer(ranking, temporary)
+        writer(temporary)

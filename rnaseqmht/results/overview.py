@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from rnaseqmht.results.summary import criterion
+from rnaseqmht.results.tables import free_name
 
 if TYPE_CHECKING:
     from rnaseqmht.results.study import Key, Results
@@ -36,10 +37,7 @@ def stack(results: Results, frames: Mapping[Key, pd.DataFrame], index_name: str)
     labels[index_name] = long.index
     long.index = pd.RangeIndex(len(long))
     for name in labels.keys() & set(long.columns):  # annotation, whose names are the user's
-        free = f"{name}_annotation"
-        while free in long:
-            free += "_"
-        long = long.rename(columns={name: free})
+        long = long.rename(columns={name: free_name(f"{name}_annotation", long)})
     for position, (name, values) in enumerate(labels.items()):
         long.insert(position, name, values)
     return long

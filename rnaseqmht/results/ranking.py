@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rnaseqmht.counts.transform import normalise, stabilise
-from rnaseqmht.results import export, storage, summary
+from rnaseqmht.results import export, means, profiles, storage, summary
 from rnaseqmht.results.analysis import Analysis
 
 if TYPE_CHECKING:
@@ -120,6 +120,43 @@ class Ranking:
         parts = parts.assign(counting=np.log1p(1 / self.table["mean_count"].reindex(parts.index)))
         return parts.div(parts.sum(axis=1), axis=0)
 
+    def group_means(self) -> pd.DataFrame:
+        """Genes x groups of samples: the mean normalised count at each level of the compared columns."""
+        return means.group_means([self])
+
+    def profiles(self) -> pd.DataFrame:
+        """For a whole term, tested genes x levels: fitted log2 expression, less the gene's mean over the levels.
+
+        For an interaction it is the part of the expression that the term alone explains.
+
+        Examples
+        --------
+        >>> import rnaseqmht as mht
+        >>> ranking = mht.rank_genes(mht.datasets.example(), "~ condition + patient", term="patient")
+        >>> ranking.profiles().shape == (len(ranking.tested), 6)
+        True
+        """
+        return profiles.profiles(self)
+
+    def clusters(self, k: int | None = None) -> pd.Series:
+        """For a whole term, the cluster of each significant gene, by the shape of its profile.
+
+        Clusters are numbered from 1, by where their profile peaks. They describe the calls, and are not a test.
+
+        Parameters
+        ----------
+        k
+            How many. By default the fewest, up to 8, with which genes correlate by 0.93 on average.
+
+        Examples
+        --------
+        >>> import rnaseqmht as mht
+        >>> ranking = mht.rank_genes(mht.datasets.example(), "~ condition + patient", term="patient")
+        >>> sorted(ranking.clusters(3).unique().tolist())
+        [1, 2, 3]
+        """
+        return profiles.clusters(self, k)
+
     def verify(self, n: int = 100, *, seed: int = 0) -> Verification:
         """Recompute `n` genes with PyMC: the top ones, those nearest the cut-off and a random few.
 
@@ -154,8 +191,7 @@ class Ranking:
         layer
             Where the raw counts are now, if they have moved since the fit.
         """
-        analysis, fields = storage.load(adata, key, layer)
-        return cls(analysis=Analysis(**analysis), **fields)
+        return cls(**storage.load(adata, key, layer))
 
     def to_decoupler(self, names: Literal["symbol", "id"] = "symbol") -> pd.DataFrame:
         """One row of signed scores, with a column for each tested gene. A repeated symbol keeps its best gene."""
@@ -169,9 +205,12 @@ class Ranking:
         """Every gene, in the order of the input, under the column names of DESeq2's `results`."""
         return export.deseq2_table(self)
 
-    def write(self, path: str | os.PathLike[str]) -> None:
-        """Write the table as .tsv, .csv or .xlsx, or the scores as .rnk for GSEA. An existing file is replaced."""
-        export.write(self, path)
+    def write(self, path: str | os.PathLike[str], *, gene_sets: pd.DataFrame | None = None) -> None:
+        """Write the table as .tsv, .csv or .xlsx, or the scores as .rnk for GSEA. An existing file is replaced.
+
+        A table from `gene_sets` becomes a sheet of the workbook.
+        """
+        export.write(self, path, gene_sets)
 
     def report(self, path: str | os.PathLike[str], calibration: CalibrationResult | None = None) -> None:
         """Write one HTML file that opens offline. An existing file is replaced.

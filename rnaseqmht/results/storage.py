@@ -1,20 +1,23 @@
 """A ranking inside ``adata.uns``, in types that h5ad and zarr files hold.
 
-Format 1 has scanpy's fields, a data frame for each of `FRAMES`, "offsets" if there are any, "count_totals" (by
-sample, to recognise the counts), and "analysis" and "layout" as JSON text, since a file's keys cannot hold "/".
+Format 2 has scanpy's fields, each of the ranking's data frames but the counts, "offsets" if there are any,
+"count_totals" (by sample, to recognise the counts), and "analysis" and "layout" as JSON text, since a file's keys
+cannot hold "/". Format 1 is laid out alike. It lacks "hypothesis_matrix" and some fields of the analysis, which take
+their defaults, and some columns, by whose absence the rest of the package knows what its table means.
 """
 
 from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from rnaseqmht.errors import InputError, listing, unknown
+from rnaseqmht.results.analysis import Analysis
 from rnaseqmht.results.export import scanpy_fields
 
 if TYPE_CHECKING:
@@ -23,13 +26,39 @@ if TYPE_CHECKING:
     from rnaseqmht.results.ranking import Ranking
 
 DEFAULT_KEY = "rank_genes_groups"
-FORMAT = 1
-FORMAT_KEY = "rnaseqmht_format"
-FRAMES = ("table", "samples", "sample_checks", "hidden_factors", "variances", "effects")
 
 
-def _is_ranking(value: object) -> bool:
-    return isinstance(value, Mapping) and FORMAT_KEY in value
+@dataclass(frozen=True)
+class Kind:
+    """A kind of stored value, which is known by the key of its format number."""
+
+    name: str
+    key: str
+    format: int
+
+    def _is(self, value: object) -> bool:
+        return isinstance(value, Mapping) and self.key in value
+
+    def check_place(self, adata: AnnData, key: str, genes: pd.Index) -> None:
+        if not isinstance(key, str) or not key or "/" in key:
+            raise InputError(f"The key {key!r} cannot be saved in a file. Use a name without '/'.")
+        if key in adata.uns and not self._is(adata.uns[key]):
+            raise InputError(f"adata.uns[{key!r}] holds something else, which would be lost. Pass another key=.")
+        _positions(genes, adata.var_names, "genes")
+
+    def find(self, adata: AnnData, key: str) -> Mapping[str, Any]:
+        if not self._is(stored := adata.uns.get(key)):
+            error = unknown(f"stored {self.name}", key, [name for name, value in adata.uns.items() if self._is(value)])
+            raise InputError(f"{error} Ranking.from_anndata loads one ranking, and Results.from_anndata a study.")
+        if stored[self.key] > self.format:
+            raise InputError(
+                f"The {self.name} is stored in format {stored[self.key]}, and this version reads up to format "
+                f"{self.format}. Upgrade rnaseqmht."
+            )
+        return stored
+
+
+RANKING = Kind("ranking", "rnaseqmht_format", 2)
 
 
 def _positions(wanted: pd.Index, names: pd.Index, kind: str) -> np.ndarray:
@@ -45,8 +74,8 @@ def _positions(wanted: pd.Index, names: pd.Index, kind: str) -> np.ndarray:
     return positions
 
 
-def _pack(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """A frame that a file can hold, and what `_unpack` needs to undo the changes."""
+def pack(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """A frame that a file can hold, and what `unpack` needs to undo the changes."""
     columns, text = {}, []
     for position, (name, values) in enumerate(frame.items()):
         key = name if isinstance(name, str) and name.isidentifier() and name != "_index" else f"column {position}"
@@ -59,7 +88,7 @@ def _pack(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Any]]:
     return pd.DataFrame(columns, index=frame.index.tolist()), layout
 
 
-def _unpack(packed: pd.DataFrame, layout: dict[str, Any]) -> pd.DataFrame:
+def unpack(packed: pd.DataFrame, layout: dict[str, Any]) -> pd.DataFrame:
     frame = packed.assign(**{key: packed[key].tolist() for key in layout["text"]})
     frame.index = pd.Index(packed.index.tolist(), name=layout["index"])
     if len(layout["levels"]) > 1:
@@ -67,35 +96,40 @@ def _unpack(packed: pd.DataFrame, layout: dict[str, Any]) -> pd.DataFrame:
     return frame.set_axis(layout["columns"], axis=1)
 
 
-def store(ranking: Ranking, adata: AnnData, key: str) -> None:
-    if not isinstance(key, str) or not key or "/" in key:
-        raise InputError(f"The key {key!r} cannot be saved in a file. Use a name without '/'.")
-    if key in adata.uns and not _is_ranking(adata.uns[key]):
-        raise InputError(f"adata.uns[{key!r}] holds something else, which would be lost. Pass another key=.")
-    _positions(ranking.counts.columns, adata.var_names, "genes")
+def parts(ranking: Ranking) -> dict[str, Any]:
+    """The ranking's data frames and arrays."""
+    values = {field.name: getattr(ranking, field.name) for field in fields(ranking)}
+    return {name: value for name, value in values.items() if isinstance(value, pd.DataFrame | np.ndarray)}
 
+
+def count_totals(counts: pd.DataFrame) -> np.ndarray:
+    return counts.to_numpy().sum(axis=1, dtype=float)
+
+
+def store(ranking: Ranking, adata: AnnData, key: str) -> None:
+    RANKING.check_place(adata, key, ranking.counts.columns)
     stored, layouts = scanpy_fields(ranking), {}
-    for name in FRAMES:
-        if (frame := getattr(ranking, name)) is not None:
-            stored[name], layouts[name] = _pack(frame)
-    if ranking.offsets is not None:
-        stored["offsets"] = ranking.offsets.copy()
+    for name, part in parts(ranking).items():
+        if name == "offsets":
+            stored[name] = part.copy()
+        elif name != "counts":
+            stored[name], layouts[name] = pack(part)
     adata.uns[key] = stored | {
-        FORMAT_KEY: FORMAT,
+        RANKING.key: RANKING.format,
         "analysis": json.dumps(asdict(ranking.analysis), default=np.generic.item),
         "layout": json.dumps(layouts),
         "genes": ranking.counts.columns.to_numpy(object, copy=True),
-        "count_totals": ranking.counts.to_numpy().sum(axis=1, dtype=float),
+        "count_totals": count_totals(ranking.counts),
     }
 
 
-def _counts(adata: AnnData, stored: Mapping[str, Any], samples: pd.Index, layer: str | None) -> pd.DataFrame:
+def find_counts(adata: AnnData, genes: Any, samples: pd.Index, totals: np.ndarray, layer: str | None) -> pd.DataFrame:
     from rnaseqmht.counts.validate import read_matrix
 
-    genes = pd.Index(list(stored["genes"]), name=adata.var_names.name)
+    genes = pd.Index(list(genes), name=adata.var_names.name)
     rows, columns = _positions(samples, adata.obs_names, "samples"), _positions(genes, adata.var_names, "genes")
     values = read_matrix(adata[rows], layer)[:, columns]
-    if not np.allclose(values.sum(axis=1, dtype=float), stored["count_totals"], rtol=1e-6):
+    if not np.allclose(values.sum(axis=1, dtype=float), totals, rtol=1e-6):
         raise InputError(
             f"{'adata.X' if layer is None else f'The layer {layer!r}'} no longer holds the counts that were ranked; "
             "it may have been normalised since. Pass layer= with the name of a layer that has the raw counts."
@@ -103,19 +137,16 @@ def _counts(adata: AnnData, stored: Mapping[str, Any], samples: pd.Index, layer:
     return pd.DataFrame(values, samples, genes)
 
 
-def load(adata: AnnData, key: str, layer: str | None) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The fields of the Analysis, and the other fields of the Ranking."""
-    if not _is_ranking(adata.uns.get(key)):
-        raise unknown("stored ranking", key, [name for name, value in adata.uns.items() if _is_ranking(value)])
-    stored = adata.uns[key]
-    if stored[FORMAT_KEY] != FORMAT:
-        raise InputError(
-            f"The ranking is stored in format {stored[FORMAT_KEY]}, and this version reads format {FORMAT}. "
-            "Upgrade rnaseqmht."
-        )
-    analysis = json.loads(stored["analysis"])
-    analysis = {name: tuple(value) if isinstance(value, list) else value for name, value in analysis.items()}
-    analysis["layer"] = analysis["layer"] if layer is None else layer
-    fields = {name: _unpack(stored[name], layout) for name, layout in json.loads(stored["layout"]).items()}
-    counts = _counts(adata, stored, fields["samples"].index, analysis["layer"])
-    return analysis, fields | {"counts": counts, "offsets": stored.get("offsets")}
+def read_analysis(record: Mapping[str, Any], layer: str | None) -> Analysis:
+    """`layer` is where the counts are now, if they have moved."""
+    values: dict[str, Any] = {name: tuple(each) if isinstance(each, list) else each for name, each in record.items()}
+    return Analysis(**values | ({} if layer is None else {"layer": layer}))
+
+
+def load(adata: AnnData, key: str, layer: str | None) -> dict[str, Any]:
+    """The fields of the Ranking."""
+    stored = RANKING.find(adata, key)
+    analysis = read_analysis(json.loads(stored["analysis"]), layer)
+    frames = {name: unpack(stored[name], layout) for name, layout in json.loads(stored["layout"]).items()}
+    counts = find_counts(adata, stored["genes"], frames["samples"].index, stored["count_totals"], analysis.layer)
+    return frames | {"analysis": analysis, "counts": counts, "offsets": stored.get("offsets")}

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from rnaseqmht.errors import InputError, unknown
-from rnaseqmht.results import overview
+from rnaseqmht.results import export, means, overview, study_storage
 from rnaseqmht.results.ranking import Ranking
+
+if TYPE_CHECKING:
+    from anndata import AnnData
 
 Key = tuple[str, str]  # group and contrast; the group is "" in a study without groups
 SHARED = ("counts", "samples", "sample_checks", "offsets")  # what the rankings of one fit have in common
@@ -43,6 +47,9 @@ class Results(Mapping[Any, Any]):
     'condition: treated over control'
     >>> list(results.table.columns[:4])
     ['contrast', 'gene_id', 'rank', 'symbol']
+    >>> results.add_to(adata)
+    >>> mht.Results.from_anndata(adata).summary.equals(results.summary)
+    True
     """
 
     rankings: dict[Key, Ranking]
@@ -117,6 +124,50 @@ class Results(Mapping[Any, Any]):
     def omissions(self) -> list[str]:
         """A sentence on each group or contrast that could not be ranked."""
         return overview.omissions(self)
+
+    def sets_of(self, key: Key) -> pd.DataFrame | None:
+        """One ranking's rows of `sets`, as `Ranking.gene_sets` gives them."""
+        if self.sets is None:
+            return None
+        own = self.sets["contrast"] == key[1]
+        if self.by is not None:
+            own &= self.sets["group"] == key[0]
+        return self.sets[own].drop(columns=["group", "contrast"], errors="ignore").set_index("set")
+
+    def group_means(self) -> pd.DataFrame:
+        """Genes x groups of samples: the mean normalised count at each level of the compared columns.
+
+        With `by` the means are per million reads, since its levels are normalised apart.
+        """
+        if self.by is None:
+            return means.group_means(list(self.rankings.values()))
+        parts = []
+        for group in dict.fromkeys(group for group, _ in self.rankings):
+            rankings = list(self._group(group).values())
+            parts.append(means.group_means(rankings).add_prefix(f"{group}: ") * means.per_million(rankings[0]))
+        return pd.concat(parts, axis=1)
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """Write the workbook as .xlsx, or the long table as .tsv or .csv. An existing file is replaced."""
+        export.write_study(self, path)
+
+    def add_to(self, adata: AnnData, key: str = study_storage.DEFAULT_KEY) -> None:
+        """Store the results in ``adata.uns[key]``. For scanpy's functions, use the `add_to` of one ranking.
+
+        Parameters
+        ----------
+        adata
+            Data with the genes of the results. Nothing but ``uns[key]`` changes.
+        key
+            Earlier results under this key are replaced. Anything else under it is an error.
+        """
+        study_storage.store(self, adata, key)
+
+    @classmethod
+    def from_anndata(cls, adata: AnnData, key: str = study_storage.DEFAULT_KEY, *, layer: str | None = None) -> Results:
+        """Load results that `add_to` stored. The arguments are those of `Ranking.from_anndata`."""
+        fields = study_storage.load(adata, key, layer)
+        return cls(**fields | {"rankings": {own: Ranking(**parts) for own, parts in fields["rankings"].items()}})
 
 
 def share_samples(rankings: dict[Key, Ranking]) -> dict[Key, Ranking]:

@@ -10,7 +10,7 @@ from matplotlib.text import Text
 
 import rnaseqmht as mht
 from rnaseqmht.plots.labels import place_labels
-from tests.rankings import AWKWARD, LEVELS, as_whole_term, made_up, without_hits
+from tests.rankings import AWKWARD, LEVELS, RANKING_PLOTS, as_whole_term, made_up, without_hits
 
 RANKING, _ = made_up()
 
@@ -26,7 +26,7 @@ def line(ax, legend):
     return ax.lines[next(i for i, name in enumerate(names) if name.startswith(legend))]
 
 
-@pytest.mark.parametrize("name", mht.pl.__all__)
+@pytest.mark.parametrize("name", RANKING_PLOTS)
 @pytest.mark.parametrize("ranking", [RANKING, without_hits(as_whole_term(RANKING))], ids=["hits", "none"])
 def test_each_plot_draws_on_the_given_axes_and_dollars_stay_text(name, ranking):
     figure, (other, ax) = plt.subplots(1, 2)

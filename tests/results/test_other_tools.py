@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import rnaseqmht as mht
+from tests.rankings import RANKING_PLOTS
 
 CONTRAST = ("condition", "treated", "control")
 
@@ -48,7 +49,7 @@ def test_a_loaded_ranking_gives_the_same_report_and_plots(adata, tmp_path, desig
     )
     assert first == second
     np.testing.assert_allclose(loaded.stabilised_counts(), ranking.stabilised_counts())
-    for name in mht.pl.__all__:
+    for name in RANKING_PLOTS:
         ax = getattr(mht.pl, name)(loaded, *loaded.table.index[: name == "gene"])
         assert ax.has_data() or name in ("hidden_factors", "variance_trend")
 

@@ -102,7 +102,7 @@ def test_refusals():
         Ranking.from_anndata(adata, key="drugs")
     with pytest.raises(InputError, match="lacks samples"):
         Ranking.from_anndata(adata[1:], key="drug")
-    adata.uns["drug"]["rnaseqmht_format"] = 2
+    adata.uns["drug"]["rnaseqmht_format"] = 3
     with pytest.raises(InputError, match="Upgrade"):
         Ranking.from_anndata(adata, key="drug")
 

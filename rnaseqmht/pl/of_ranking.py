@@ -1,7 +1,4 @@
-"""Plots of a ranking.
-
-Each takes the result of `rank_genes`, draws on `ax` or else on a new figure, and returns the matplotlib axes.
-"""
+"""Plots of one ranking."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -10,22 +7,21 @@ from typing import Any, TypeVar, cast
 from matplotlib.axes import Axes
 
 from rnaseqmht.errors import InputError
-from rnaseqmht.plots import gene_charts, sample_charts
-from rnaseqmht.plots.draw import draw
+from rnaseqmht.plots import gene_charts, profile_charts, sample_charts
+from rnaseqmht.plots.draw import draw, draw_panels
 from rnaseqmht.plots.gene_charts import Genes
 from rnaseqmht.results.ranking import Ranking
 
-__all__ = ["gene", "heatmap", "hidden_factors", "ma", "pca", "variance_trend", "volcano", "w_sequence"]
-_Plot = TypeVar("_Plot", bound=Callable[..., Axes])
+_Plot = TypeVar("_Plot", bound=Callable[..., Any])
 
 
 def _needs_ranking(plot: _Plot) -> _Plot:
     @wraps(plot)
-    def checked(ranking: Ranking, *arguments: Any, **options: Any) -> Axes:
+    def checked(ranking: Ranking, *arguments: Any, **options: Any) -> Any:
         if not isinstance(ranking, Ranking):
             raise InputError(
-                f"A plot takes the result of rank_genes, not a {type(ranking).__name__}. For one that is stored in an "
-                "AnnData, pass mht.Ranking.from_anndata(adata)."
+                f"This plot takes the result of rank_genes, not a {type(ranking).__name__}. Of a study, pass one "
+                "ranking, as in results[contrast]. For one in an AnnData, pass mht.Ranking.from_anndata(adata)."
             )
         return plot(ranking, *arguments, **options)
 
@@ -168,3 +164,24 @@ def gene(
     ax = draw(sample_charts.counts(ranking, ranking.normalised_counts()[row.name].to_numpy() + 1, x, color), ax)
     ax.set_title(str(row["symbol"]), loc="left", parse_math=False)
     return ax
+
+
+@_needs_ranking
+def clusters(ranking: Ranking, k: int | None = None) -> list[Axes]:
+    """For a whole term, a panel for each cluster of significant genes: its mean profile over 30 of its genes'.
+
+    It always makes a new figure, and returns the axes of its panels.
+
+    Parameters
+    ----------
+    k
+        The number of clusters, as in `Ranking.clusters`.
+
+    Examples
+    --------
+    >>> import rnaseqmht as mht
+    >>> ranking = mht.rank_genes(mht.datasets.example(), "~ condition + patient", term="patient")
+    >>> len(mht.pl.clusters(ranking, 4))
+    4
+    """
+    return draw_panels(profile_charts.cluster_panels(ranking, k), "No gene is significant, so there are no clusters.")

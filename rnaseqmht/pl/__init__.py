@@ -1,0 +1,22 @@
+"""Plots of a ranking, from `rank_genes`, and of a study, from `rank_all`.
+
+Each draws on `ax` or else on a new figure, and returns the matplotlib axes.
+"""
+
+from rnaseqmht.pl.of_ranking import (
+    clusters,
+    gene,
+    heatmap,
+    hidden_factors,
+    ma,
+    pca,
+    variance_trend,
+    volcano,
+    w_sequence,
+)
+from rnaseqmht.pl.of_study import calls, fold_change_heatmap, fold_changes, gene_across, gene_sets, overlaps
+
+__all__ = [
+    "calls", "clusters", "fold_change_heatmap", "fold_changes", "gene", "gene_across", "gene_sets", "heatmap",
+    "hidden_factors", "ma", "overlaps", "pca", "variance_trend", "volcano", "w_sequence",
+]  # fmt: skip

@@ -1,0 +1,199 @@
+"""Charts across the rankings of a study."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rnaseqmht.errors import InputError
+from rnaseqmht.plots.chart import (
+    BLUE,
+    DIVERGING,
+    GREY,
+    INK,
+    PALETTE,
+    SEQUENTIAL,
+    SHAPES,
+    VERMILION,
+    Axis,
+    Blank,
+    Chart,
+    Grid,
+    Label,
+    Series,
+)  # fmt: skip
+from rnaseqmht.plots.gene_charts import Genes, find_genes, gene_names
+from rnaseqmht.results.means import compared_columns, per_million, sample_groups
+from rnaseqmht.results.ranking import Ranking
+from rnaseqmht.results.study import Key, Results
+
+CALLED = "•"
+MOST_NUMBERED = 20  # the overlaps of more rankings are shown by colour alone
+
+
+def _signed(results: Results) -> list[Key]:
+    """The rankings that have a direction, with those of one contrast together."""
+    keys = [key for key, ranking in results.rankings.items() if ranking.effects is None]
+    return sorted(keys, key=lambda key: results.contrasts.index(key[1]))
+
+
+def _across(results: Results, keys: list[Key], column: str) -> pd.DataFrame:
+    """Genes x rankings."""
+    return pd.concat([results.rankings[key].table[column] for key in keys], axis=1, ignore_index=True)
+
+
+def calls(results: Results) -> Grid:
+    """The number of significant genes, by group and contrast; without groups, by contrast and direction."""
+    summary = results.summary
+    if results.by is None:
+        rows, columns = results.contrasts, ["All", "Up", "Down"]
+        counts = summary[["significant", "up", "down"]].to_numpy(float, na_value=np.nan)
+    else:
+        rows, columns = results.groups, list(results.contrasts)
+        counts = summary["significant"].to_numpy(float, na_value=np.nan).reshape(len(rows), -1)
+    text = np.vectorize(lambda count: "" if np.isnan(count) else f"{count:,.0f}")(counts)
+    return Grid(counts, rows, columns, "Significant genes", SEQUENTIAL, (0, max(np.nanmax(counts), 1)), text=text)
+
+
+def overlaps(results: Results) -> Grid | Blank:
+    """For each two rankings, the genes that both call, coloured by their share of the row's calls."""
+    if len(results) < 2:
+        return Blank("Overlaps need two rankings.")
+    called = _across(results, list(results.rankings), "significant").to_numpy(np.float32)
+    both = called.T @ called
+    shares = both / np.where(both.diagonal() > 0, both.diagonal(), np.nan)[:, None]
+    text = np.vectorize(lambda count: f"{count:,.0f}" * (len(both) <= MOST_NUMBERED))(both)
+    names = list(map(results.label, results.rankings))
+    return Grid(shares, names, names, "Share of the row's calls", SEQUENTIAL, (0, 1), text=text)
+
+
+def _key(results: Results, key: Any) -> Key:
+    ranking = results[key]
+    if isinstance(ranking, Results) and len(ranking) == 1:
+        (ranking,) = ranking.values()
+    found = next((own for own in _signed(results) if results.rankings[own] is ranking), None)
+    if found is None:
+        raise InputError(f"{key!r} has no single fold change: name one contrast of one group, and not a whole term.")
+    return found
+
+
+def fold_changes(results: Results, x: Any = None, y: Any = None, labels: Genes = 12) -> Chart | Blank:
+    """Each gene's fold change in one ranking against that in another; by default, in the first two."""
+    chosen = [None if key is None else _key(results, key) for key in (x, y)]
+    rest = [key for key in _signed(results) if key not in chosen]
+    if len(rest) < chosen.count(None):
+        return Blank("This needs two contrasts that have a direction.")
+    keys = [key or rest.pop(0) for key in chosen]
+    ranking, names = results.rankings[keys[0]], list(map(results.label, keys))
+    first, second = ranking.table, results.rankings[keys[1]].table.reindex(ranking.table.index)
+    a, b = first["log2_fc"].to_numpy(), second["log2_fc"].to_numpy()
+    shown = np.isfinite(a) & np.isfinite(b)
+    kind = first["significant"].to_numpy() + 2 * second["significant"].to_numpy()
+    kinds = ("Neither", GREY), (f"{names[0]} only", BLUE), (f"{names[1]} only", VERMILION), ("Both", INK)
+    ends = np.array([np.minimum(a, b)[shown].min(initial=0), np.maximum(a, b)[shown].max(initial=0)])
+    series = [Series(ends, ends, GREY, "link")]
+    for code, (name, colour) in enumerate(kinds):
+        if (rows := np.flatnonzero(shown & (kind == code))).size:
+            series.append(Series(a[rows], b[rows], colour, "genes", f"{name} ({rows.size:,})", rows, SHAPES[code]))
+    named = find_genes(ranking, labels)
+    if isinstance(labels, int | np.integer):
+        called = np.flatnonzero(shown & (kind > 0))
+        named = called[np.argsort(-np.hypot(a, b)[called], kind="stable")][:labels]
+    named = named[shown[named]]
+    marks = [Label(text, a[row], b[row], int(row)) for text, row in zip(gene_names(first, named), named, strict=True)]
+    across, up = (Axis(f"log2 fold change, {name}") for name in names)
+    return Chart(across, up, series, marks, legend_title="Significant in")
+
+
+def _leaders(ranks: pd.DataFrame, called: pd.DataFrame, n: int) -> pd.Index:
+    """The best of each column in turn, so that one strong contrast does not fill the rows. Calls come first."""
+    keys = ranks.where(called).min(axis=1), ranks.min(axis=1)
+    return ranks.index[np.lexsort([ranks.mean(axis=1), *reversed(keys)])[:n]]
+
+
+def _by_pattern(values: pd.DataFrame) -> pd.Index:
+    """The rows in an order that puts like ones together."""
+    from scipy.cluster.hierarchy import leaves_list, linkage
+
+    if len(values) < 3:
+        return values.index
+    return values.index[leaves_list(linkage(values.fillna(0), "ward", optimal_ordering=len(values) <= 200))]
+
+
+def _marked(values: pd.DataFrame, called: pd.DataFrame, rows: list[str], columns: list[str], label: str) -> Grid:
+    sizes = np.abs(values.to_numpy(float))
+    reach = max(float(np.quantile(sizes[np.isfinite(sizes)], 0.95)), 0.5) if np.isfinite(sizes).any() else 1
+    text = np.where(called.loc[values.index], CALLED, "")
+    label = f"{label} ({CALLED} significant)"
+    return Grid(values.to_numpy(float), rows, columns, label, DIVERGING, (-reach, reach), text=text)
+
+
+def fold_change_heatmap(results: Results, genes: Genes = 30) -> Grid | Blank:
+    if not (keys := _signed(results)):
+        return Blank("This needs a contrast that has a direction.")
+    ranking = results.rankings[keys[0]]
+    changes, called = _across(results, keys, "log2_fc"), _across(results, keys, "significant")
+    ids = ranking.table.index[find_genes(ranking, genes)]
+    if isinstance(genes, int | np.integer):
+        ranks = _across(results, keys, "rank").where(changes.notna()).dropna(how="all")
+        sides = pd.concat([ranks.where(changes > 0), ranks.where(changes <= 0)], axis=1, ignore_index=True).rank()
+        leaders = _leaders(sides, pd.concat([called, called], axis=1, ignore_index=True), int(genes))
+        ids = _by_pattern(changes.loc[leaders])
+    if ids.empty:
+        raise InputError("A heatmap needs at least one gene.")
+    rows = gene_names(ranking.table, ranking.table.index.get_indexer(ids))
+    return _marked(changes.loc[ids], called, rows, list(map(results.label, keys)), "log2 fold change")
+
+
+def gene_sets(results: Results, table: pd.DataFrame, n: int = 20) -> Grid | Blank:
+    """The scores of the leading sets of `Results.gene_sets`. A whole term has no direction, and is left out."""
+    keys = _signed(results) or list(results.rankings)
+    groups = table["group"] if results.by else [""] * len(table)
+    place = {key: position for position, key in enumerate(keys)}
+    table = table.assign(column=[place.get(key) for key in zip(groups, table["contrast"], strict=True)])
+    table = table.dropna(subset="column")
+    if table.empty or n < 1:
+        return Blank("There are no gene sets to show.")
+    scores, called = (
+        table.pivot(index="set", columns="column", values=name).reindex(columns=range(len(keys)))
+        for name in ("score", "significant")
+    )
+    called = called.eq(True)
+    sets = _by_pattern(scores.loc[_leaders(scores.abs().rank(ascending=False), called, n)])
+    return _marked(scores.loc[sets], called, list(sets), list(map(results.label, keys)), "Score")
+
+
+def gene_across(results: Results, name: str) -> tuple[str, Chart]:
+    """A title, and one gene's expression in every sample, by group and then by the compared levels."""
+    of_groups: dict[str, list[Ranking]] = {}
+    for (group, _), ranking in results.rankings.items():
+        of_groups.setdefault(group, []).append(ranking)
+    firsts = [rankings[0] for rankings in of_groups.values()]
+    row = find_genes(firsts[0], [name])
+    gene = firsts[0].table.index[row[0]]
+    y = np.concatenate([ranking.normalised_counts()[gene] * per_million(ranking) for ranking in firsts]) + 1
+    samples = pd.concat([ranking.samples for ranking in firsts])
+    columns = list(dict.fromkeys(name for rankings in of_groups.values() for name in compared_columns(rankings)))
+    if results.by is None:
+        along = max(columns, key=lambda column: samples[column].nunique(), default=None)
+        stages = _levels(samples, [along] if along else [])
+    else:
+        along = results.by
+        stages = pd.Categorical(np.repeat(list(of_groups), [len(each.samples) for each in firsts]), list(of_groups))
+    columns = [column for column in columns if column != along]
+    lanes = _levels(samples, columns)
+    width = 0.75 / len(lanes.categories)
+    jitter = (np.arange(len(y)) * 0.618 % 1 - 0.5) * 0.4
+    x = stages.codes + width * (lanes.codes - (len(lanes.categories) - 1) / 2 + jitter)
+    series = []
+    for code, level in enumerate(lanes.categories):
+        own, shape = lanes.codes == code, SHAPES[(code + code // len(PALETTE)) % len(SHAPES)]
+        colour = PALETTE[code % len(PALETTE)]
+        series.append(Series(x[own], y[own], colour, "samples", level if columns else None, shape=shape, size=6))
+    axis = Axis(along or "", ticks=dict(enumerate(stages.categories)), limits=(-0.6, len(stages.categories) - 0.4))
+    chart = Chart(axis, Axis("Counts per million + 1", "log"), series, legend_title=", ".join(columns))
+    return gene_names(firsts[0].table, row)[0], chart
+
+
+def _levels(samples: pd.DataFrame, columns: list[str]) -> pd.Categorical:
+    return sample_groups(samples, columns, named=False) if columns else pd.Categorical(["all samples"] * len(samples))

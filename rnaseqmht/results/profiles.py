@@ -1,0 +1,98 @@
+"""For a whole term: each gene's fitted profile over its levels, and clusters of the called genes' profiles."""
+
+from __future__ import annotations
+
+import re
+from numbers import Integral
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from rnaseqmht.errors import InputError
+from rnaseqmht.results.levels import level_order
+
+if TYPE_CHECKING:
+    from rnaseqmht.results.ranking import Ranking
+
+CLOSE = 0.93  # the mean correlation of genes with their cluster at which another cluster is not worth reading
+MOST_BY_DEFAULT = 8
+MOST_CLUSTERS = 50
+MOST_ROUNDS = 100
+
+
+def profiles(ranking: Ranking) -> pd.DataFrame:
+    if ranking.effects is None:
+        raise InputError(
+            "Only a whole term of three or more levels has profiles, and this ranking tests one effect "
+            f'({ranking.analysis.hypothesis}). Rank with term=, as in term="time".'
+        )
+    values = ranking.effects.xs("log2_fc", axis=1, level=1)
+    levels = _levels(ranking, list(values.columns))
+    values.columns = pd.MultiIndex.from_frame(levels) if levels.shape[1] > 1 else pd.Index(levels.iloc[:, 0].tolist())
+    values.columns.names = list(levels.columns)
+    order = np.lexsort([levels[column].cat.codes for column in reversed(levels.columns)])
+    return values.iloc[:, order].reindex(ranking.tested.index)
+
+
+def _levels(ranking: Ranking, effects: list[str]) -> pd.DataFrame:
+    """Each effect's level of each column that varies, from names such as "hours 6, condition act over the mean"."""
+    columns = sorted((name for name in ranking.analysis.readings if name in ranking.samples), key=len, reverse=True)
+    start = re.compile(f"(?:^|, )(?:at |per unit of )?({'|'.join(map(re.escape, columns))})(?: |$|(?=, ))")
+    parts = [start.split(effect.replace(" over the mean", ""))[1:] for effect in effects]
+    found = pd.DataFrame([dict(zip(part[::2], part[1::2], strict=True)) for part in parts])
+    found = found.loc[:, found.nunique() > 1]
+    if not columns or found.empty or found.isna().any(axis=None) or found.duplicated().any():
+        return pd.DataFrame({"effect": pd.Categorical(effects, effects)})
+    for column in found:
+        order = [level for level in level_order(ranking.samples[column]) if level in set(found[column])]
+        if len(order) < found[column].nunique():  # the points at which a curve was read
+            order = level_order(found[column])
+        found[column] = pd.Categorical(found[column], order)
+    return found
+
+
+def shapes(values: np.ndarray) -> np.ndarray:
+    """Each row as z-scores, so that the mean product of two rows is their correlation."""
+    centred = values - values.mean(axis=1, keepdims=True)
+    return centred / np.maximum(centred.std(axis=1, keepdims=True), 1e-12)
+
+
+def clusters(ranking: Ranking, k: int | None = None) -> pd.Series:
+    if k is not None and (not isinstance(k, Integral) or not 1 <= k <= MOST_CLUSTERS):
+        raise InputError(f"The number of clusters must be a whole number from 1 to {MOST_CLUSTERS}, not {k!r}.")
+    called = profiles(ranking)[ranking.tested["significant"]]
+    points, labels = shapes(called.to_numpy()), np.zeros(len(called), int)
+    if len(called):
+        labels = _spherical_k_means(points, k or MOST_BY_DEFAULT, 1 if k else CLOSE)
+        centres = _centres(points, labels)
+        by_peak = np.lexsort([centres.argmin(axis=1), centres.argmax(axis=1)])
+        labels = np.argsort(by_peak)[labels]
+    return pd.Series(labels + 1, called.index, name="cluster")
+
+
+def _centres(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return shapes((labels == np.arange(labels.max() + 1)[:, None]) @ points)
+
+
+def _spherical_k_means(points: np.ndarray, most: int, enough: float) -> np.ndarray:
+    """Labels that maximise the correlation of points with their cluster's centre (Dhillon and Modha 2001).
+
+    The loosest cluster is cut across its first principal axis until there are `most`, or the mean correlation is
+    `enough`. So there is no random start, and the order of the points does not matter.
+    """
+    labels = np.zeros(len(points), int)
+    for _ in range(most - 1):
+        fit = (points * _centres(points, labels)[labels]).mean(axis=1)
+        if fit.mean() >= enough - 1e-9:
+            break
+        members = np.flatnonzero(labels == np.bincount(labels, 1 - fit).argmax())
+        spread = points[members] - points[members].mean(axis=0)
+        axis = np.linalg.eigh(spread.T @ spread)[1][:, -1]
+        labels[members[spread @ axis > 0]] = labels.max() + 1
+        for _ in range(MOST_ROUNDS):
+            nearest = np.unique((points @ _centres(points, labels).T).argmax(axis=1), return_inverse=True)[1]
+            if (nearest == labels).all():
+                break
+            labels = nearest
+    return labels

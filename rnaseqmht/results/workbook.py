@@ -1,0 +1,157 @@
+"""What the workbook of a ranking or a study holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from rnaseqmht.results import overview
+from rnaseqmht.results.means import group_means
+from rnaseqmht.results.methods import Methods, methods, study_methods
+from rnaseqmht.results.summary import STATUS_MEANINGS, finding
+from rnaseqmht.results.tables import flat_table, with_ids
+from rnaseqmht.results.wording import effect_meaning, question
+from rnaseqmht.results.xlsx import Sheet, sheet_names, write_sheets
+
+if TYPE_CHECKING:
+    from rnaseqmht.results.ranking import Ranking
+    from rnaseqmht.results.study import Results
+
+# In the order of the sheet: what a reader looks for first, and then the rest.
+MEANINGS = {
+    "symbol": "The gene's name, or its id if it has none.",
+    "significant": "Whether the gene is called differentially expressed.",
+    "log2_fc": "The log2 fold change, shrunk where the evidence is weak. For a whole term, the size of the change.",
+    "qvalue": "The expected share of false discoveries if the list ended at this gene: an adjusted p-value.",
+    "mean_count": "The mean normalised count over all samples.",
+    "cluster": "For a whole term: called genes with the same number have profiles of like shape.",
+    "log2_fc_low": "The lower end of the 95% interval of log2_fc.",
+    "log2_fc_high": "The upper end of that interval.",
+    "log2_fc_raw": "The log2 fold change with no shrinkage and no hidden factors, as other tools give it.",
+    "log2_fc_se": "The standard error of log2_fc_raw.",
+    "status": "ok, or: " + "; ".join(f"{name}, {meaning}" for name, meaning in STATUS_MEANINGS.items()) + ".",
+    "left_out": "The sample whose count of this gene was left out, if any.",
+    "rank": "1 for the strongest evidence.",
+    "log_bf": "The evidence for an effect: the natural log of the Bayes factor.",
+    "probability": "The probability that the gene is differentially expressed.",
+    "lfsr": "The probability that there is no effect, or that its sign is wrong.",
+    "score": "A z-like statistic.",
+    "pvalue": "An unadjusted p-value.",
+    "w": "The gap between this gene's log_bf and the next one's.",
+}
+MEANS = "The mean normalised count of each gene in each group of samples"
+Rows = list[tuple[str, str]]
+
+
+def write_ranking(ranking: Ranking, path: Path, sets: pd.DataFrame | None = None) -> None:
+    analysis = ranking.analysis
+    about = [
+        ("test", analysis.hypothesis),
+        ("question", question(ranking)),
+        ("finding", finding(ranking)),
+        ("fold changes", effect_meaning(ranking)),
+        *(("note", note) for note in analysis.notes),
+        ("group means", f"{MEANS}."),
+    ]
+    sheets = {"genes": _genes(ranking)}
+    if sets is not None:
+        sheets["gene sets"] = Sheet(sets.reset_index())
+    sheets |= _means(ranking, group_means([ranking]))
+    write_sheets(sheets | {"about": _about(about, methods(ranking), [ranking])}, path)
+
+
+def write_study(results: Results, path: Path) -> None:
+    rankings = list(results.rankings.values())
+    own = ("overview", "all contrasts", "gene sets", "group means", "samples", "methods")
+    names = dict(zip(results.rankings, sheet_names(map(results.label, results.rankings), own), strict=True))
+    sheets = {"overview": _overview(results, names)}
+    sheets |= {names[key]: _genes(ranking) for key, ranking in results.rankings.items()}
+    if len(rankings) > 1:
+        sheets["all contrasts"] = _side_by_side(results)
+    if results.sets is not None:
+        sheets["gene sets"] = Sheet(results.sets, frozen_columns=results.sets.columns.get_loc("set") + 1)
+    sheets |= _means(rankings[0], results.group_means())
+    sheets["samples"] = _samples(results)
+    about = [
+        ("study", overview.heading(results)),
+        ("false discoveries", overview.FDR_SCOPE),
+        *(("not ranked", sentence) for sentence in results.omissions),
+        *(("note", note) for note in overview.notes(results)),
+        (
+            "group means",
+            MEANS + f", per million reads, so that levels of {results.by} compare" * bool(results.by) + ".",
+        ),
+    ]
+    labelled = {results.label(key): ranking for key, ranking in results.rankings.items()}
+    write_sheets(sheets | {"methods": _about(about, study_methods(labelled), rankings)}, path)
+
+
+def _genes(ranking: Ranking) -> Sheet:
+    table = flat_table(ranking)
+    first = [table.columns[0], *(name for name in MEANINGS if name in table)]
+    return Sheet(table[first + [name for name in table if name not in first]], frozen_columns=2)
+
+
+def _overview(results: Results, sheets: dict[tuple[str, str], str]) -> Sheet:
+    keys = [(group, contrast) for group in results.groups for contrast in results.contrasts]
+    table = results.summary.drop(columns="test")
+
+    def words(key: tuple[str, str]) -> dict[str, str]:
+        if (ranking := results.rankings.get(key)) is None:
+            return {}
+        leading = ranking.table["symbol"][ranking.table["significant"]].head(8)
+        return {"sheet": sheets[key], "question": question(ranking), "leading genes": ", ".join(map(str, leading))}
+
+    table = table.join(pd.DataFrame(map(words, keys)))
+    reasons = table.pop("reason")
+    return Sheet(table.assign(reason=reasons) if results.reasons else table, frozen_columns=1 + bool(results.by))
+
+
+def _side_by_side(results: Results) -> Sheet:
+    """The genes that any ranking tested, by their smallest q-value."""
+    parts = {results.label(key): ranking.table[["log2_fc", "qvalue"]] for key, ranking in results.rankings.items()}
+    wide = pd.concat(parts, axis=1)
+    wide = wide.loc[wide.xs("qvalue", axis=1, level=1).min(axis=1).dropna().sort_values(kind="stable").index]
+    wide.columns = pd.Index([f"{column} ({label})" for label, column in wide.columns])
+    tables = [ranking.table for ranking in results.rankings.values()]
+    calls = pd.concat([table["significant"] for table in tables], axis=1).sum(axis=1)
+    wide = pd.concat([tables[0]["symbol"], calls.rename("times called"), wide], axis=1).loc[wide.index]
+    return Sheet(with_ids(wide), frozen_columns=2)
+
+
+def _means(ranking: Ranking, means: pd.DataFrame) -> dict[str, Sheet]:
+    if means.columns.empty:
+        return {}
+    table = pd.concat([ranking.table["symbol"].reindex(means.index), means], axis=1)
+    return {"group means": Sheet(with_ids(table), frozen_columns=2)}
+
+
+def _samples(results: Results) -> Sheet:
+    """The columns of the design alone, since a sample sheet can hold more than its owner means to hand on."""
+    frames = []
+    for ranking in {group: ranking for (group, _), ranking in results.rankings.items()}.values():
+        used = [name for name in dict.fromkeys([results.by, *ranking.analysis.readings]) if name in ranking.samples]
+        frames.append(ranking.samples[used].join(ranking.sample_checks, rsuffix=" (checks)"))
+    return Sheet(with_ids(pd.concat(frames), "sample"))
+
+
+def _about(rows: Rows, done: Methods, rankings: Iterable[Ranking]) -> Sheet:
+    rankings = list(rankings)
+    analyses = [ranking.analysis for ranking in rankings]
+    columns = {name for ranking in rankings for name in ranking.table}
+    columns |= {"cluster" for ranking in rankings if ranking.effects is not None}
+    rows = [
+        *rows,
+        ("design", analyses[0].design),
+        ("preset", analyses[0].preset),
+        *dict.fromkeys((f"column {name}", text) for each in analyses for name, text in each.readings.items()),
+        ("methods", done.paragraph),
+        *((f"methods for {name}", text) for name, text in done.particulars.items()),
+        *(("reference", work) for work in done.references),
+        *((f"meaning of {name}", meaning) for name, meaning in MEANINGS.items() if name in columns),
+        *((f"version of {package}", version) for package, version in analyses[0].versions.items()),
+    ]
+    return Sheet(pd.DataFrame(rows, columns=["item", "value"]), prose=True)
