@@ -1,6 +1,7 @@
 """The order in which a column's levels are shown."""
 
 import re
+from collections.abc import Sequence
 
 import pandas as pd
 from natsort import natsorted
@@ -8,11 +9,12 @@ from natsort import natsorted
 NUMBER = re.compile(r"(?:(?<![A-Za-z\d])-)?\d+(?:\.\d+)?")
 
 
-def level_order(values: pd.Series) -> list[str]:
+def level_order(values: pd.Series, sheet_order: Sequence[str] = ()) -> list[str]:
     """The levels that occur, as text, in the order that their user most likely means.
 
     Numbers, and names that differ only in a number, go by that number. A categorical that was given an order keeps
     it. Anything else goes by the sample sheet: the alphabet would put "One week" before "Sixteen hours".
+    `sheet_order` has the samples' names as the sheet lists them, where that is not the order of `values`.
 
     Examples
     --------
@@ -24,6 +26,10 @@ def level_order(values: pd.Series) -> list[str]:
     values = values.dropna()
     if values.dtype.kind in "iufmM":
         return list(map(str, values.sort_values().astype(object).unique()))
+    place = {name: i for i, name in enumerate(sheet_order)}
+    values = values.iloc[
+        sorted(range(len(values)), key=[place.get(name, len(place)) for name in values.index].__getitem__)
+    ]
     seen = list(dict.fromkeys(map(str, values)))
     if isinstance(values.dtype, pd.CategoricalDtype):
         own = list(map(str, values.cat.remove_unused_categories().cat.categories))
