@@ -124,13 +124,15 @@ def chart_figure(chart: Chart) -> dict[str, Any]:
 def grid_figure(grid: Grid) -> dict[str, Any]:
     trace = {
         "type": "heatmap",
-        "z": [_numbers(row, 2) for row in grid.values],
+        "z": [_numbers(row, 3) for row in grid.values],
         "zmin": grid.limits[0],
         "zmax": grid.limits[1],
         "colorscale": [[i / (len(grid.colours) - 1), colour] for i, colour in enumerate(grid.colours)],
         "colorbar": {"title": {"text": _text(grid.label), "side": "right"}, "thickness": 12, "outlinewidth": 0},
         "hoverinfo": "text",
     }
+    if grid.text is not None:
+        trace["text"] = [list(map(_text, row)) for row in grid.text]
 
     def names(labels: Sequence[str]) -> dict[str, Any]:
         ticks = {"tickvals": list(range(len(labels))), "ticktext": list(map(_text, labels)), "tickfont": {"size": 11}}
@@ -141,6 +143,7 @@ def grid_figure(grid: Grid) -> dict[str, Any]:
     layout = {
         "xaxis": names(grid.columns),
         "yaxis": names(grid.rows) | {"autorange": "reversed"},
+        "plot_bgcolor": "#e4e7ea",  # shows where a value is missing
         "shapes": [{"x0": end, "x1": end, **gap} for end in ends[:-1]],
     }
     headings = [

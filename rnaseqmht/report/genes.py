@@ -53,9 +53,11 @@ def statistics(ranking: Ranking, genes: pd.Index, archive: Archive) -> dict[str,
     }
     for name in table.columns.intersection(["log2_fc_low", "log2_fc_high", "log2_fc_raw"]):
         columns[name] = archive.numbers(table[name], decimals)
-    labels = {}
-    for name in table.columns.intersection(["status", "left_out"]):
-        codes, levels = pd.factorize(table[name].astype(object))
+    labels, kinds = {}, {name: table[name] for name in table.columns.intersection(["status", "left_out"])}
+    if ranking.effects is not None:
+        kinds["cluster"] = ranking.clusters().astype(str).reindex(table.index)
+    for name, values in kinds.items():
+        codes, levels = pd.factorize(values.astype(object))
         columns[name], labels[name] = archive.numbers(codes, 0), list(map(str, levels))
     effects = [] if ranking.effects is None else ranking.effects.columns.unique(0)
     return {
@@ -95,5 +97,4 @@ def counts(rankings: Sequence[Ranking], genes: pd.Index, archive: Archive, most_
         "genes": archive.numbers(genes.get_indexer(first.counts.columns[kept]), 0),
         "kept": len(kept),
         "samples": list(map(str, first.samples.index)),
-        "sizeFactors": first.sample_checks["size_factor"].tolist(),
     }

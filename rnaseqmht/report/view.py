@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rnaseqmht.plots import gene_charts, sample_charts
+from rnaseqmht.plots import gene_charts, profile_charts, sample_charts
 from rnaseqmht.plots.chart import Drawing
 from rnaseqmht.report import genes as gene_data
 from rnaseqmht.report.archive import Archive
@@ -69,6 +69,8 @@ def ranking_view(
 ) -> View:
     """`genes` are those of the whole report, and `name` is the ranking's within a study."""
     drawings = _drawings(ranking)
+    panels = [] if ranking.effects is None else profile_charts.cluster_panels(ranking)
+    drawings |= {f"cluster-{i}": chart for i, (_, chart) in enumerate(panels, 1)}
     leading = np.flatnonzero(ranking.table["significant"])[:8]
     html = render(
         "ranking.html",
@@ -78,6 +80,7 @@ def ranking_view(
         leading=list(zip(ranking.table.index[leading], gene_charts.gene_names(ranking.table, leading), strict=True)),
         calibration=calibration,
         gene_sets=gene_sets,
+        clusters=[title for title, _ in panels],
         MOST_LISTED_SETS=MOST_LISTED_SETS,
         drawings=drawings,
         genes_with_counts=counts["kept"],
@@ -89,10 +92,12 @@ def ranking_view(
     data = gene_data.statistics(ranking, genes, archive) | {
         "name": name or ranking.analysis.hypothesis,
         "wholeTerm": ranking.effects is not None,
+        "isInteraction": len(wording.tested_columns(ranking)) > 1,
         "unsigned": wording.is_range(ranking),
         "effectLabel": wording.effect_label(ranking),
         "figures": figures(drawings, archive),
         "countFigure": archive.json(chart_figure(layout)),
         "counts": archive.json(counts),
+        "sizeFactors": ranking.sample_checks["size_factor"].tolist(),
     }
     return View(html, data)

@@ -212,7 +212,13 @@ class Ranking:
         """
         export.write(self, path, gene_sets)
 
-    def report(self, path: str | os.PathLike[str], calibration: CalibrationResult | None = None) -> None:
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        calibration: CalibrationResult | None = None,
+        *,
+        gene_sets: pd.DataFrame | None = None,
+    ) -> None:
         """Write one HTML file that opens offline. An existing file is replaced.
 
         Parameters
@@ -221,7 +227,9 @@ class Ranking:
             The name of the file, ending in .html.
         calibration
             The result of `check_calibration`, to show beside the finding.
+        gene_sets
+            A table from `gene_sets`, to list with its leading genes.
         """
         from rnaseqmht.report.page import write_report
 
-        write_report(self, path, calibration)
+        write_report(self, path, calibration, gene_sets)

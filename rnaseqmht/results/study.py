@@ -151,6 +151,12 @@ class Results(Mapping[Any, Any]):
         """Write the workbook as .xlsx, or the long table as .tsv or .csv. An existing file is replaced."""
         export.write_study(self, path)
 
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one HTML file that opens offline: an overview, and each ranking. An existing file is replaced."""
+        from rnaseqmht.report.study import write_study_report
+
+        write_study_report(self, path)
+
     def add_to(self, adata: AnnData, key: str = study_storage.DEFAULT_KEY) -> None:
         """Store the results in ``adata.uns[key]``. For scanpy's functions, use the `add_to` of one ranking.
 

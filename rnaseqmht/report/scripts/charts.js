@@ -12,7 +12,7 @@ function prepared(figure, columns) {
     }
     if (trace.type === "heatmap") {
       const { xaxis, yaxis } = figure.layout;
-      trace.text = trace.z.map((values, i) => values.map((z, j) => `${yaxis.ticktext[i]}, ${xaxis.ticktext[j]}: ${z ?? "none"}`));
+      trace.hovertext = trace.z.map((values, i) => values.map((z, j) => `${yaxis.ticktext[i]}<br>${xaxis.ticktext[j]}<br>${z ?? "no value"}`));
     }
   }
   return figure;
@@ -21,11 +21,11 @@ function prepared(figure, columns) {
 function redraw(node) {
   const chart = charts.get(node), { figure, names, zoom } = chart;
   chart.width = node.closest("figure").clientWidth;
-  const layout = fitLayout(figure, chart.width);
+  const layout = fitLayout(figure, chart.width, !document.body.matches(".printing"));
   const zooms = !byTouch.matches && figure.data.some((trace) => trace.meta === "genes");
   if (zoom) [layout.xaxis.range, layout.yaxis.range] = structuredClone(zoom);
   for (const name of ["xaxis", "yaxis", "yaxis2"]) if (layout[name]) layout[name].fixedrange = !zooms || name === "yaxis2";
-  const data = figure.data.map((trace) => (trace.meta === "genes" && trace.customdata ? thinned(trace, layout) : { ...trace }));
+  const data = figure.data.map((trace) => (trace.meta === "genes" && trace.customdata ? thinned(trace, layout) : trace.z ? fitGrid(trace, layout) : { ...trace }));
   for (const trace of data) if (names?.[trace.meta]) trace.text = trace.customdata?.map((row) => plain(names[trace.meta](row)));
   const config = { displayModeBar: false, showTips: false, doubleClick: false, doubleClickDelay: DOUBLE_CLICK, showAxisDragHandles: false };
   node.style.width = `${layout.width}px`;
@@ -96,7 +96,7 @@ function refit() {
 async function saveFigure(node, format) {
   const { figure, file } = charts.get(node), title = figure.savedTitle ?? plain(node.ariaLabel);
   // The page's heading is not part of the picture, so the saved one gets a title.
-  const layout = fitLayout({ ...figure, title }, Math.max(node.layout.width, 480));
+  const layout = fitLayout({ ...figure, title }, figure.savedTitle ? Math.max(node.layout.width, 480) : node.layout.width, true);
   for (const axis of ["xaxis", "yaxis"]) layout[axis].range = node.layout[axis].range;
   if (figure.labels?.length) layout.annotations = node.layout.annotations;
   const { width, height } = layout, scale = format === "png" ? 3 : 1;

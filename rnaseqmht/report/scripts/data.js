@@ -23,9 +23,9 @@ const readChanges = remembered(async (view) => {
 });
 
 const readCounts = remembered(async (key) => {
-  const { samples, sizeFactors, kept, ...references } = await readJson(key);
+  const { samples, kept, ...references } = await readJson(key);
   const { genes, reads, offsets } = await readAll(references), rowOf = positions(genes), n = samples.length;
-  function of(gene) {
+  function of(gene, sizeFactors) {
     const start = rowOf[gene] * n;
     if (start < 0) return null;
     const own = Array.from(reads.subarray(start, start + n));

@@ -30,26 +30,28 @@ function sideBySide(names, room, size) {
 }
 
 // The layout of a figure at a width, with the height that its labels need.
-function fitLayout(figure, room) {
+function fitLayout(figure, room, mayScroll) {
   const layout = structuredClone(figure.layout), { xaxis, yaxis, yaxis2 } = layout, isGrid = "headings" in figure;
   const named = yaxis.ticktext && (isGrid || figure.rowHeight);
-  let left = 60, right = isGrid ? 85 : yaxis2 ? 55 : 15, top = 12, area = figure.area ?? (room < 380 ? 250 : 300);
+  let left = 60, right = isGrid ? 100 : yaxis2 ? 55 : 15, top = 12, area = figure.area ?? (room < 380 ? 250 : 300);
   if (named) {
     const lines = yaxis.ticktext.map((name) => wrap(name, Math.max(130, 0.4 * room), 11));
     yaxis.ticktext = lines.map((parts) => parts.join("<br>"));
     left = widest(lines.flat(), 11) + 14;
-    area = Math.max(isGrid ? 150 : 60, lines.length * Math.max(figure.rowHeight ?? 16, 14 * Math.max(...lines.map((parts) => parts.length))));
+    area = Math.max(isGrid ? 170 : 60, lines.length * Math.max(figure.rowHeight ?? (lines.length > 40 ? 12 : 16), 14 * Math.max(...lines.map((parts) => parts.length)) - 2));
   }
   const columns = xaxis.ticktext?.length ?? 0;
-  // A heatmap that a phone cannot hold scrolls sideways.
-  const width = isGrid ? Math.min(Math.max(room, left + right + Math.min(13 * columns, 260)), left + right + Math.max(150 * columns, 300)) : room;
+  // A heatmap with marks in its cells needs its columns' names, and scrolls sideways if they have no room.
+  const marks = isGrid && mayScroll && figure.data[0].text, least = marks ? columns * Math.max(13, widest(marks.flat(), 10) + 6) : 0;
+  const width = isGrid ? Math.min(Math.max(room, left + right + least), left + right + Math.max(110 * columns, 300)) : room;
   const across = width - left - right;
   let bottom = 24;
   if (columns && !figure.columns?.x) {
-    if (across / columns < 11) xaxis.showticklabels = false;
+    const each = across / (columns + 0.2 * !isGrid), size = Math.min(isGrid ? 11 : 12, Math.floor(each));
+    if (size < 7) xaxis.showticklabels = false;
     else {
-      const { texts, angle, height } = sideBySide(xaxis.ticktext, Array(columns).fill(across / (columns + 0.2 * !isGrid)), isGrid ? 11 : 12);
-      Object.assign(xaxis, { ticktext: texts, tickangle: angle });
+      const { texts, angle, height } = sideBySide(xaxis.ticktext, Array(columns).fill(each), size);
+      Object.assign(xaxis, { ticktext: texts, tickangle: angle, tickfont: { size } });
       bottom = height + 12;
     }
   }
@@ -80,6 +82,13 @@ function fitLayout(figure, room) {
   }
   const margin = { l: left, r: right, t: top, b: bottom };
   return { ...layout, width, height: Math.round(top + area + bottom), margin, hovermode: "closest", font: { family: FONT, size: 12, color: INK } };
+}
+
+// A heatmap whose colour scale has its whole title, and whose cells have their text if it fits.
+function fitGrid(trace, { width, height, margin }) {
+  const title = { side: "right", font: { size: 12 }, text: wrap(trace.colorbar.title.text, height - margin.t - margin.b, 12).join("<br>") };
+  const fits = trace.text && widest(trace.text.flat(), 10) <= (width - margin.l - margin.r) / trace.z[0].length;
+  return { ...trace, colorbar: { ...trace.colorbar, title }, ...(fits && { texttemplate: "%{text}", textfont: { size: 10 } }) };
 }
 
 // Of genes that fall on the same spot only the best ranked is drawn, which keeps the page quick without WebGL.

@@ -20,19 +20,24 @@ function groupMeans({ data, layout }, logs) {
   return { groups, means };
 }
 
-function showMeans(figure, { groups, means }, corrected) {
+function showMeans(figure, { groups, means }, corrected, isInteraction) {
   const [first, second] = means, value = (log) => (corrected ? orBlank((x) => x.toFixed(2))(log) : rough(2 ** log - 1));
   const columns = means.map(({ name, log }) => [name, log.map(value)]);
-  if (means.length === 2) columns.push([`log2, ${second.name} over ${first.name}`, groups.map((_, i) => signed(second.log[i] - first.log[i]))]);
+  const overTheMean = (logs) => logs.map((log) => signed(log - average(logs.filter(Number.isFinite))));
+  if (means.length === 2) {
+    const changes = groups.map((_, i) => second.log[i] - first.log[i]);
+    columns.push([`log2, ${second.name} over ${first.name}`, changes.map((change) => signed(change))]);
+    if (isInteraction && groups.length > 2) columns.push(["…over the mean", overTheMean(changes)]);
+  }
   if (means.length === 1 && groups.length === 2) columns.push([`log2 over ${groups[0]}`, ["", signed(first.log[1] - first.log[0])]]);
-  if (means.length === 1 && groups.length > 2) columns.push(["log2 over the mean", first.log.map((log) => signed(log - average(first.log)))]);
+  if (means.length === 1 && groups.length > 2) columns.push(["log2 over the mean", overTheMean(first.log)]);
   const caption = `The bars in the chart: each group's ${corrected ? "mean" : "geometric mean count"}, as observed`;
   const headings = [unplain(figure.layout.xaxis.title.text), ...columns.map(([name]) => name)];
   fillTable(byId("gene-means"), caption, headings, groups.map((group, i) => [group, ...columns.map(([, cells]) => cells[i])]));
 }
 
 function showCounts(ranking, gene, verdict) {
-  const { samples, of } = ranking.counts, counts = of(gene);
+  const { samples, of } = ranking.counts, counts = of(gene, ranking.sizeFactors);
   for (const node of byId("gene").querySelectorAll("#gene-counts, figcaption, .saving, #gene-means, details")) node.hidden = !counts;
   byId("no-counts").hidden = Boolean(counts);
   if (!counts) return;
@@ -50,7 +55,7 @@ function showCounts(ranking, gene, verdict) {
   Object.assign(figure, { area: 230, savedTitle: plain(`${geneName(gene)}: ${verdict}`) });
   const names = { samples: (sample) => `${samples[sample]}: ${rough(counts.normalised[sample])}` };
   draw(byId("gene-counts"), figure, { names, file: geneName(gene) });
-  showMeans(figure, grouped, corrected);
+  showMeans(figure, grouped, corrected, ranking.wholeTerm && ranking.isInteraction);
 
   const groupOf = [];
   for (const { meta, customdata, x, name, showlegend } of figure.data) {

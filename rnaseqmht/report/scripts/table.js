@@ -43,7 +43,7 @@ function geneColumns(ranking) {
   }
   function call(row) {
     const word = callOf(ranking, row);
-    return word in CALL_SIGNS ? element("b", { className: word === "lower" ? word : "higher" }, CALL_SIGNS[word] + word) : word.replace("not significant", "n.s.");
+    return word in CALL_SIGNS ? element("b", { className: word === "lower" ? word : "higher" }, CALL_SIGNS[word], element("span", { className: "extra" }, word)) : word.replace("not significant", "n.s.");
   }
   const status = (row) => ranking.label("status", row).replace(/^ok$/, "").replace("_", " ");
   return [
