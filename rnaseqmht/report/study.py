@@ -46,15 +46,15 @@ def _drawings(results: Results) -> dict[str, Drawing]:
 def _overview(results: Results, drawings: dict[str, Drawing]) -> str:
     rankings, summary = results.rankings, results.summary
     keys = [(group, contrast) for group in results.groups for contrast in results.contrasts]
+    rows = dict(zip(keys, summary.itertuples(), strict=True))
     return render(
         "study.html",
         results=results,
         overview=overview,
         drawings=drawings,
-        rows=dict(zip(keys, summary.itertuples(), strict=True)),
+        rows=rows,
         views={key: i for i, key in enumerate(rankings)},
-        # Comparing like with like comes first: one contrast in two groups, or two contrasts that have a direction.
-        versus=sorted(rankings, key=lambda key: (rankings[key].effects is not None, results.contrasts.index(key[1]))),
+        versus=sorted(rankings, key=lambda key: (rankings[key].effects is not None, -rows[key].significant)),
         most=max(summary["significant"].max(), 1),
         methods=study_methods({results.label(key): ranking for key, ranking in rankings.items()}),
         analysis=next(iter(rankings.values())).analysis,
@@ -76,5 +76,7 @@ def write_study_report(results: Results, path: str | os.PathLike[str]) -> None:
         front = {"by": results.by, "figures": figures(drawings, archive), "gene": genes.index.get_loc(strongest)}
         contents = {"genes": archive.json(gene_data.names(genes)), "views": views, "overview": front}
         first = _overview(results, drawings)
-        page = document("report.html", archive, contents, LIBRARIES, title=", ".join(results.contrasts[:3]), first=first)
+        page = document(
+            "report.html", archive, contents, LIBRARIES, title=", ".join(results.contrasts[:3]), first=first
+        )
         temporary.write_text(page, encoding="utf-8")

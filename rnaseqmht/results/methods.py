@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ PAPER = (
     "Cabras, S. and Castellanos, M. E. (2024). Transfer learning in multiple hypothesis testing. Entropy 26, 49. "
     "doi:10.3390/e26010049"
 )
+NUMBER = re.compile(r"(?<![\w.])(\d+(?:,\d{3})*(?:\.\d+)?)(?!\w|\.\d)")
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Methods:
 
     paragraph: str
     references: tuple[str, ...]
-    # For a study: the steps that not every ranking took, under the name of each ranking that did.
+    # For a study: each ranking's own sentences, where the paragraph has them only in part or as ranges.
     particulars: Mapping[str, str]
 
 
@@ -33,13 +35,33 @@ def methods(ranking: Ranking) -> Methods:
 
 
 def study_methods(rankings: Mapping[str, Ranking]) -> Methods:
-    """What was done for all of several named rankings, and what for each alone."""
+    """What was done for several named rankings. Numbers that differ between them become ranges."""
     steps = {name: _sentences(ranking) for name, ranking in rankings.items()}
-    shared = [step for step in next(iter(steps.values()), []) if all(step in own for own in steps.values())]
-    particulars = {name: " ".join(step for step in own if step not in shared) for name, own in steps.items()}
-    if len(rankings) > 1:
-        shared.append(f"Each of the {len(rankings)} comparisons was corrected for multiple testing on its own.")
-    return Methods(" ".join(shared), _references(rankings.values()), {k: v for k, v in particulars.items() if v})
+    if len(rankings) == 1:
+        return methods(*rankings.values())
+    order: list[tuple[str, ...]] = []
+    numbers: dict[tuple[str, ...], list[list[str]]] = {}  # a sentence's words -> its numbers in each ranking
+    for name, own in steps.items():
+        place = 0
+        for step in own:
+            parts = NUMBER.split(step.replace(rankings[name].analysis.hypothesis, "each comparison"))
+            if (words := tuple(parts[::2])) not in numbers:
+                order.insert(place, words)
+            numbers.setdefault(words, []).append(parts[1::2])
+            place = order.index(words) + 1
+    sentences = [_merged(words, numbers[words], len(rankings)) for words in order]
+    sentences.append(f"Each of the {len(rankings)} comparisons was corrected for multiple testing on its own.")
+    particulars = {name: " ".join(step for step in own if step not in sentences) for name, own in steps.items()}
+    return Methods(" ".join(sentences), _references(rankings.values()), {k: v for k, v in particulars.items() if v})
+
+
+def _merged(words: tuple[str, ...], numbers: list[list[str]], of: int) -> str:
+    ranges = []
+    for values in zip(*numbers, strict=True):
+        low, *_, high = sorted(values * 2, key=lambda value: float(value.replace(",", "")))
+        ranges.append(low if low == high else f"{low} to {high}")
+    sentence = "".join(text + number for text, number in zip(words, [*ranges, ""], strict=True))
+    return sentence if len(numbers) >= of else f"{sentence.removesuffix('.')} (in {len(numbers)} of {of} comparisons)."
 
 
 def _references(rankings: Iterable[Ranking]) -> tuple[str, ...]:

@@ -72,8 +72,9 @@ def effect_meaning(ranking: Ranking) -> str:
         return f"A log2 fold change of +1 is a doubling ({analysis.hypothesis}), and -1 a halving."
     if len(columns) > 1:
         each = (
-            f"Each effect is the log2 fold change with {columns[0]} at one level of {' and '.join(columns[1:])}, minus the "
-            'average of these fold changes ("over the mean"). Effects near 0 mean parallel lines in the gene\'s chart.'
+            f"Each effect is the log2 fold change with {columns[0]} at one level of {' and '.join(columns[1:])}, "
+            'minus the average of these fold changes ("over the mean"). Effects near 0 mean parallel lines in the '
+            "gene's chart."
         )
     else:
         each = (
