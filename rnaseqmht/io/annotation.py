@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from rnaseqmht.errors import InputError, listing
-from rnaseqmht.io.gtf import is_gtf, read_gtf
+from rnaseqmht.io.gtf import ALIASES, is_gtf, read_gtf
+from rnaseqmht.io.limits import Source
 from rnaseqmht.io.names import SYMBOL_COLUMNS, look_up, names_genes, plain_name, without_version
-from rnaseqmht.io.tables import Source, read_table
+from rnaseqmht.io.tables import read_table
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -69,10 +70,11 @@ def annotate(adata: AnnData, annotation: Source | pd.DataFrame) -> AnnData:
 
 def annotated(var: pd.DataFrame, annotation: Source | pd.DataFrame) -> pd.DataFrame:
     """`var` with the columns of the annotation."""
+    unwanted = [""]
     if isinstance(annotation, pd.DataFrame):
         table = annotation.reset_index(drop=isinstance(annotation.index, pd.RangeIndex), allow_duplicates=True)
     elif is_gtf(annotation):
-        table = read_gtf(annotation).drop(columns="transcript_id").drop_duplicates("gene_id")
+        table, unwanted = read_gtf(annotation), ALIASES
     else:
         ids = set(without_version(var.index))
         table = read_table(
@@ -85,12 +87,15 @@ def annotated(var: pd.DataFrame, annotation: Source | pd.DataFrame) -> pd.DataFr
     known = without_version(var.index)
     overlap = {column: known.isin(without_version(keys[column])).sum() for column in table}
     if not any(overlap.values()):
+        first = table.drop(columns=unwanted, errors="ignore").head(1).to_numpy().ravel()
         raise InputError(
             f"The annotation has none of these genes: {listing(var.index, 3)}. Its first row is "
-            f"{listing(table.head(1).to_numpy().ravel())}. Use one for the same species and kind of id."
+            f"{listing(first)}. Use one for the same species and kind of id."
         )
     key = max(overlap, key=overlap.__getitem__)
-    found = look_up(var.index, table.drop(columns=[key, ""], errors="ignore").set_axis(keys[key])).replace("", None)
+    found = look_up(var.index, table.drop(columns=[key, *unwanted], errors="ignore").set_axis(keys[key])).replace(
+        "", None
+    )
     found = found.dropna(axis=1, how="all").set_axis(range(len(var)))
     old = var.assign(symbol=symbols(var).to_numpy()).set_axis(found.index)
     if (column := symbol_column(found)) is not None:

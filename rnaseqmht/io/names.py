@@ -17,7 +17,8 @@ _SAMPLE = re.compile(r"(samples?|library|run)(ids?|names?)?")
 # What aligners and counters put after a sample's name.
 _FILE_ENDING = re.compile(
     r"(^|[._-])(gz|txt|tsv|csv|tab|xlsx|out|[bs]am|cram|sort(ed)?|sortedByCoord|markdup|dedup|(raw|gene|read)?_?counts?"
-    r"|htseq|featurecounts|(genes|isoforms)\.results|quant(\.genes)?\.sf|abundance|accepted_hits)$"
+    r"|htseq|featurecounts|(genes|isoforms)\.results|quant(\.genes)?\.sf|abundance|accepted_hits"
+    r"|rna_seq\.(augmented_)?star_gene_counts)$"
     r"|[._-]?(Aligned|ReadsPerGene)$",
     re.IGNORECASE,
 )
@@ -32,6 +33,19 @@ def plain_name(column: object) -> str:
 def names_genes(column: object) -> bool:
     """Whether this is a usual heading for gene ids or symbols."""
     return _GENE.fullmatch(plain_name(column)) is not None
+
+
+def heads_genes(corner: object) -> bool:
+    """Whether this heading of a table's first column shows that the rows are genes. "id" could be samples too."""
+    return names_genes(corner) and plain_name(corner) not in ("id", "name", "rownames")
+
+
+def are_row_numbers(column: pd.Series) -> bool:
+    """Whether a column counts up from 0 or 1, as R and pandas number the rows, under no heading that means more."""
+    if not re.fullmatch(r"|\d+|x|id|index|row|no|nr|unnamed0", plain_name(column.name)):
+        return False
+    numbers = pd.to_numeric(column.astype(object), errors="coerce")
+    return numbers.iloc[0] in (0, 1) and bool((numbers.diff().iloc[1:] == 1).all())
 
 
 def names_samples(column: object) -> bool:
@@ -53,6 +67,11 @@ def sample_name(name: str) -> str:
     while (shorter := _FILE_ENDING.sub("", stem)) != stem:
         stem = shorter
     return stem or (folders[-1] if folders else name)
+
+
+def as_r_spells(name: str) -> str:
+    """What R's make.names leaves of a name, without the X that it puts before a digit."""
+    return re.sub(r"^X(?=[\d_.])", "", re.sub(r"[^\w.]", ".", name))
 
 
 def without_version(ids: pd.Index) -> pd.Index:

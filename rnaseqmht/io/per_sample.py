@@ -1,36 +1,45 @@
-"""The files that HTSeq and STAR write: one for each sample, with no header."""
+"""The files that HTSeq and STAR write, and GDC's edition of STAR's: one for each sample."""
 
 import numpy as np
 import pandas as pd
 
 from rnaseqmht.errors import InputError, listing
-from rnaseqmht.io.matrix import Counts, numbers, without_summary_rows
-from rnaseqmht.io.tables import Source
+from rnaseqmht.io.formats import CountFile
+from rnaseqmht.io.limits import Source
+from rnaseqmht.io.matrix import Counts, plain_counts, unnamed_symbols, without_summary_rows
 
 STRANDS = ("unstranded", "forward", "reverse")  # STAR's columns 2, 3 and 4
+_GDC_STRANDS = ["unstranded", "stranded_first", "stranded_second"]
 _STRANDED = 0.8  # share of reads on one strand: about 0.5 in an unstranded library, and above 0.9 in a stranded one
 
 
-def is_star(table: pd.DataFrame) -> bool:
+def is_star(file: CountFile) -> bool:
+    table = file.table
+    if file.has_header:
+        return table.columns.is_unique and set(_GDC_STRANDS) <= set(table.columns[1:])
     return table.shape[1] == 4 and table.iat[0, 0] == "N_unmapped"
 
 
-def from_htseq(table: pd.DataFrame, source: Source, notes: list[str]) -> Counts:
-    """Ids, any attributes that were asked for (the first is taken as the symbol), then the counts."""
-    table = without_summary_rows(table.set_index(0), source, notes)
-    if any(dtype.kind in "iuf" for dtype in table.dtypes.iloc[:-1]):
+def from_htseq(file: CountFile, notes: list[str]) -> Counts:
+    """Ids, any attributes that were asked for, then the counts."""
+    table = without_summary_rows(file.table.set_index(0), file.source, notes)
+    extra = table.iloc[:, :-1]
+    if any(dtype.kind in "iuf" for dtype in extra.dtypes.iloc[(file.n_annotation or 1) - 1 :]):
         raise InputError(
-            f"{str(source)!r} has no header that names the samples: its first row is {listing(table.index[:1])} and "
-            "numbers. Add one; or, if those numbers are the samples' names, call the first column 'gene_id'."
+            f"{str(file.source)!r} has no header that names the samples: its first row is {listing(table.index[:1])} "
+            "and numbers. Add one (htseq-count has --with-header); or, if those numbers are the samples' names, call "
+            "the first column 'gene_id'."
         )
-    values = numbers(table.iloc[:, -1:].set_axis([str(source)], axis=1), source)
-    return Counts(values, table.iloc[:, :-1].iloc[:, :1].rename(columns={1: "symbol"}))
+    values = plain_counts(table.iloc[:, -1:].set_axis([str(file.source)], axis=1), file.source)
+    return Counts(values, unnamed_symbols(extra))
 
 
-def from_star(table: pd.DataFrame, source: Source, notes: list[str]) -> Counts:
+def from_star(file: CountFile, notes: list[str]) -> Counts:
     """The counts under each of `STRANDS`."""
-    values = numbers(without_summary_rows(table.set_index(0).set_axis(STRANDS, axis=1), source, notes), source)
-    return Counts(values, values[[]])
+    table = without_summary_rows(file.table.set_index(file.table.columns[0]), file.source, notes)
+    strands = table[_GDC_STRANDS] if file.has_header else table
+    var = table.loc[:, table.columns.isin(["gene_name", "gene_type"])]
+    return Counts(plain_counts(strands.set_axis(STRANDS, axis=1), file.source), var)
 
 
 def on_one_strand(files: dict[Source, Counts], strand: str | None, notes: list[str]) -> list[Counts]:

@@ -1,8 +1,6 @@
 """`read_counts`: from the files that a pipeline wrote to an AnnData."""
 
-import glob
-import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -12,20 +10,16 @@ import anndata
 import numpy as np
 import pandas as pd
 
-from rnaseqmht.counts.validate import NOTES, SHEET_ORDER
-from rnaseqmht.errors import InputError, listing, near_matches, unknown
+from rnaseqmht.counts.validate import NOTES, SHEET_ORDER, TALLIES
+from rnaseqmht.errors import InputError, listing, unknown
 from rnaseqmht.io import per_sample, transcripts
 from rnaseqmht.io.annotation import annotated, storable
-from rnaseqmht.io.matrix import Counts, from_table, has_header, read_count_table
-from rnaseqmht.io.names import sample_name
+from rnaseqmht.io.find import find_files, is_anndata
+from rnaseqmht.io.formats import read_count_file
+from rnaseqmht.io.limits import Source, check_counts, within_memory
+from rnaseqmht.io.matrix import Counts, from_table
+from rnaseqmht.io.names import as_r_spells, sample_name
 from rnaseqmht.io.sheet import Sheet
-from rnaseqmht.io.tables import Source, split_worksheet
-
-# The files of samples in a folder. The first pattern that finds any is used.
-_IN_FOLDER = (
-    "quant.sf*", "*/quant.sf*", "abundance.tsv*", "*/abundance.tsv*", "*.genes.results*", "*/*.genes.results*",
-    "*ReadsPerGene.out.tab*", "*/*ReadsPerGene.out.tab*", "*htseq*", "*count*",
-)  # fmt: skip
 
 
 def read_counts(
@@ -43,17 +37,17 @@ def read_counts(
     ----------
     paths
         An h5ad file or zarr store; a table (CSV, TSV, xlsx, GCT, featureCounts, nf-core, GEO), gzipped or not; or one
-        file for each sample (HTSeq, STAR, salmon, kallisto, RSEM), given as a list, a pattern such as ``"star/*.tab"``
-        or their folder. ``"book.xlsx#counts"`` names a worksheet.
+        file for each sample (HTSeq, STAR, GDC, salmon, kallisto, RSEM), given as a list, a pattern such as
+        ``"star/*.tab"`` or their folder. ``"book.xlsx#counts"`` names a worksheet.
     samples
         The sample sheet, as a file or a DataFrame. It is joined by name, never by position. Every sample that it lists
-        must have counts; samples that it does not list are left out.
+        must have counts; samples that it does not list are left out. A sample may have a row for each lane.
     tx2gene
         For salmon and kallisto: a table of transcript and gene ids, or a GTF or GFF3 file.
     annotation
         Symbols and other facts about the genes, as for `annotate`.
     strand
-        For STAR: the column to use. By default it follows from the share of reads on each strand.
+        For STAR and GDC: the column to use. By default it follows from the share of reads on each strand.
     genes_in
         Which way round a table is. By default it follows from the sample sheet, the headings or the shape.
 
@@ -79,22 +73,22 @@ def read_counts(
         raise unknown("strand", strand, per_sample.STRANDS)
     if genes_in not in (None, "rows", "columns"):
         raise unknown("value of genes_in", genes_in, ["rows", "columns"])
-    files = find_files(paths)
+    files = find_files(paths, besides=[samples, tx2gene, annotation])
     sheet = None if samples is None else Sheet(samples)
     notes: list[str] = []
-    if any(map(is_anndata, files)):
-        adata = _read_anndata(files)
-        names, notes = list(adata.obs_names), list(adata.uns.get(NOTES, []))
-    else:
-        counts = _read_tables(files, sheet, tx2gene, strand, genes_in, notes)
-        adata, names = _as_anndata(counts, notes), list(counts.values.columns)
+    with within_memory(files[0]):
+        if any(map(is_anndata, files)):
+            adata, names = _read_anndata(files, notes)
+        else:
+            counts = _read_tables(files, sheet, tx2gene, strand, genes_in, notes)
+            adata, names = _as_anndata(counts, notes), list(counts.values.columns)
     if sheet is not None:
-        if len(sheet.match(names)[1]) < len(sheet.table):  # the files may be told apart by their folders alone
-            names = max(names, list(adata.obs_names), key=lambda spelling: len(sheet.match(spelling)[1]))
-        kept, obs = sheet.join(names, notes)
-        adata.uns[SHEET_ORDER] = list(obs.index[np.argsort(list(sheet.match(names)[1].values()))])
-        if len(kept) < adata.n_obs:
-            adata = adata[kept].copy()
+        if not sheet.match(names).complete:  # the files may be told apart by their folders alone
+            names = max(names, list(adata.obs_names), key=lambda spelling: len(sheet.match(spelling).rows))
+        rows, obs = sheet.join(names, notes)
+        adata.uns[SHEET_ORDER] = list(obs.index[np.argsort(list(rows.values()))])
+        if len(rows) < adata.n_obs:
+            adata = adata[list(rows)].copy()
         adata.obs = pd.concat([adata.obs.drop(columns=obs.columns, errors="ignore").set_axis(obs.index), obs], axis=1)
         if adata.obs.index.name in adata.obs.columns:
             adata.obs.index.name = None
@@ -103,51 +97,22 @@ def read_counts(
     return adata
 
 
-def is_anndata(source: Source) -> bool:
-    return Path(source).suffix.lower() in (".h5ad", ".zarr")
-
-
-def find_files(paths: Source | Iterable[Source]) -> list[Source]:
-    """The files that some paths, patterns and folders stand for."""
-    if isinstance(paths, pd.DataFrame | anndata.AnnData):
-        raise InputError(
-            "read_counts takes the paths of files. An AnnData needs no reading; from a DataFrame of genes by samples, "
-            "make one with anndata.AnnData(counts.T, obs=sheet.loc[counts.columns])."
-        )
-    files: list[Source] = []
-    for source in [paths] if isinstance(paths, str | os.PathLike) else paths:
-        path, worksheet = split_worksheet(source)
-        found = [path] if path.exists() else sorted(map(Path, glob.glob(str(path))))  # noqa: PTH207
-        if not found:
-            near = near_matches(path.name, (file.name for file in path.parent.glob("*")))
-            raise InputError(f"There is no file {str(path)!r}." + (f" Did you mean {listing(near)}?" if near else ""))
-        for path in found:
-            files += [source] if worksheet else _in_folder(path) if path.is_dir() and not is_anndata(path) else [path]
-    if not files:
-        raise InputError("No files of counts were given.")
-    return files
-
-
-def _in_folder(folder: Path) -> list[Path]:
-    if any(folder.glob("*matrix.mtx*")):
-        raise InputError(
-            f"{str(folder)!r} holds single cells from 10x. Read them with scanpy.read_10x_mtx, say in `obs` which "
-            "sample each cell is from, and sum them with rnaseqmht.pseudobulk."
-        )
-    for pattern in _IN_FOLDER:
-        if found := [file for file in sorted(folder.glob(pattern)) if file.is_file() and file.suffix != ".summary"]:
-            return [file for file in found if not file.name.startswith(".")]
-    raise InputError(f"Found no files of counts in the folder {str(folder)!r}. Name the files, as in '{folder}/*.txt'.")
-
-
-def _read_anndata(files: list[Source]) -> anndata.AnnData:
+def _read_anndata(files: list[Source], notes: list[str]) -> tuple[anndata.AnnData, list[str]]:
+    """The AnnData, and the samples' names as the file has them."""
     if len(files) > 1:
         raise InputError("Give one h5ad file or zarr store. anndata.concat joins several.")
     path = Path(files[0])
     try:
-        return anndata.read_zarr(path) if path.is_dir() else anndata.read_h5ad(path)
+        adata = anndata.read_zarr(path) if path.is_dir() else anndata.read_h5ad(path)
     except (OSError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"Cannot read {str(path)!r} as an AnnData: {error}.") from error
+    notes += map(str, adata.uns.get(NOTES, []))
+    names = list(adata.obs_names)
+    if (tallies := np.asarray(adata.var_names.str.fullmatch(TALLIES))).any():  # HTSeq wrote it, and named the files
+        notes.append(f"Dropped the rows that are not genes: {listing(adata.var_names[tallies])}.")
+        adata = adata[:, ~tallies].copy()
+        adata.obs_names = _short_names(names)
+    return adata, names
 
 
 def _read_tables(
@@ -160,25 +125,26 @@ def _read_tables(
 ) -> Counts:
     if len(twice := pd.Index(map(str, files))[pd.Index(map(str, files)).duplicated()]):
         raise InputError(f"{listing(twice)} is given more than once.")
-    first = read_count_table(files[0])
+    sheet = sheet if len(files) == 1 else None
+    first = read_count_file(files[0], sheet, genes_in)
+    if len(files) > 1:
+        check_counts(Path(files[0]).parent, 0 if first.quantifier else len(first.table), len(files), "rows")
     # One at a time, since a thousand tables of transcripts do not fit in memory.
-    tables: Iterator[tuple[Source, pd.DataFrame]] = chain(
-        [(files[0], first)], ((file, read_count_table(file)) for file in files[1:])
-    )
-    if transcripts.quantifier(first):
+    tables = chain([first], (read_count_file(file, sheet, genes_in) for file in files[1:]))
+    if first.quantifier:
         return transcripts.from_quantifier(tables, tx2gene, notes)
     if tx2gene is not None:
         raise InputError(f"tx2gene is for the files of salmon and kallisto, and {str(files[0])!r} is not one.")
     parts, star = [], {}
-    for file, table in tables:
-        if per_sample.is_star(table):
-            star[file] = per_sample.from_star(table, file, notes)
-        elif transcripts.quantifier(table):
-            raise InputError(f"{str(file)!r} is from a transcript quantifier, and the first file is not.")
-        elif not has_header(table):
-            parts.append(per_sample.from_htseq(table, file, notes))
+    for file in tables:
+        if per_sample.is_star(file):
+            star[file.source] = per_sample.from_star(file, notes)
+        elif file.quantifier:
+            raise InputError(f"{str(file.source)!r} is from a transcript quantifier, and the first file is not.")
+        elif not file.has_header:
+            parts.append(per_sample.from_htseq(file, notes))
         else:
-            parts.append(from_table(table, file, sheet if len(files) == 1 else None, genes_in, notes))
+            parts.append(from_table(file, sheet, genes_in, notes))
     if star and parts:
         raise InputError(f"Only some of the files are STAR's ({listing(star, 3)}). Count every sample in one way.")
     if len(files) == 1 and parts:
@@ -187,17 +153,24 @@ def _read_tables(
 
 
 def _with_nfcore_lengths(counts: Counts, file: Path, notes: list[str]) -> Counts:
-    """nf-core/rnaseq writes the effective lengths beside the counts."""
-    beside = file.with_name(file.name.replace("merged.gene_counts.tsv", "merged.gene_lengths.tsv"))
-    if beside == file or not beside.exists():
+    """nf-core/rnaseq writes the effective lengths beside the counts. R may have respelt the samples in either."""
+    stem, found, _ = file.name.partition("merged.gene_counts.tsv")
+    names = [f"{stem}merged.gene_lengths.tsv", f"{stem}merged.gene_lengths.tsv.gz"] if found else []
+    beside = next((path for path in map(file.with_name, names) if path.exists()), None)
+    if beside is None:
         return counts
-    lengths = from_table(read_count_table(beside), beside, None, "rows", []).values
-    if not (lengths.index.equals(counts.values.index) and counts.values.columns.isin(lengths.columns).all()):
+    lengths = from_table(read_count_file(beside), None, "rows", []).values
+    genes, samples = counts.values.index, counts.values.columns
+    if not samples.isin(lengths.columns).all():
+        lengths, samples = lengths.rename(columns=as_r_spells), samples.map(as_r_spells)
+    same_genes = lengths.index.equals(genes) or (lengths.index.is_unique and genes.isin(lengths.index).all())
+    if not (same_genes and samples.isin(lengths.columns).all() and samples.is_unique and lengths.columns.is_unique):
         raise InputError(
             f"{str(beside)!r} has other genes or samples than {file.name!r}. Move it, if it is not theirs."
         )
     notes.append(f"Effective lengths from {beside.name} are used as offsets.")
-    return replace(counts, lengths=transcripts.complete_lengths(lengths[counts.values.columns], 1))
+    lengths = lengths[samples] if lengths.index.equals(genes) else lengths.loc[genes, samples]
+    return replace(counts, lengths=transcripts.complete_lengths(lengths, 1))
 
 
 def _side_by_side(parts: list[Counts], files: list[Source]) -> Counts:
@@ -223,10 +196,13 @@ def _side_by_side(parts: list[Counts], files: list[Source]) -> Counts:
     return Counts(values, parts[0].var, pd.concat(described) if len(described) == len(parts) else None)
 
 
+def _short_names(given: list[str]) -> pd.Index:
+    spellings = ([sample_name(name) for name in given], [Path(name).parent.name for name in given])
+    return pd.Index(next((s for s in spellings if all(s) and len(set(s)) == len(s)), given), name="sample")
+
+
 def _as_anndata(counts: Counts, notes: list[str]) -> anndata.AnnData:
-    given = list(counts.values.columns)
-    spellings = ([sample_name(name) for name in given], [Path(name).parent.name for name in given], given)
-    names = pd.Index(next(s for s in spellings if all(s) and len(set(s)) == len(s)), name="sample")
+    names = _short_names(list(counts.values.columns))
     values = counts.values.to_numpy().T
     whole = values.dtype.kind in "iu" or (np.abs(values).max() < 2**53 and not (values % 1).any())
     if counts.var.index.has_duplicates:

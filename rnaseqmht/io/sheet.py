@@ -1,15 +1,28 @@
 """The sample sheet, and joining it to the counts by name."""
 
 import re
-import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 
 import pandas as pd
 
 from rnaseqmht.errors import InputError, listing, near_matches
+from rnaseqmht.io.columns import typed
+from rnaseqmht.io.lanes import one_row_each
+from rnaseqmht.io.limits import Source, check_sheet
 from rnaseqmht.io.names import names_samples, sample_name
-from rnaseqmht.io.tables import MISSING, Source, read_table, to_numbers
+from rnaseqmht.io.tables import read_table
+
+
+@dataclass(frozen=True)
+class Match:
+    """Where a sheet has some names."""
+
+    column: str
+    rows: dict[int, int]  # for the position of each name that the column holds, its first row
+    complete: bool  # whether every sample of the sheet is among the names
 
 
 class Sheet:
@@ -24,7 +37,8 @@ class Sheet:
                 names="" if source.index.name in (None, *source.columns) else source.index.name,
             )
         else:
-            self.table = read_table(source)
+            self.table = read_table(source, check_shape=partial(check_sheet, source))
+        self.separator = self.table.attrs.get("separator", "")
         columns = self.table.columns
         if twice := list(columns[columns.duplicated() & (columns != "")]):
             raise InputError(f"The sample sheet has more than one column named {listing(twice)}. Rename one.")
@@ -37,39 +51,46 @@ class Sheet:
             self.keys.pop("", None)  # the row numbers that R and pandas write
         if self.table.empty:
             raise InputError("The sample sheet is empty.")
+        # A sample may have a row for each lane, but only in a column that is plainly of names. Later rows are None.
+        self._once: dict[str, Sequence[str | None]] = dict(self.keys)
+        for column, keys in self.keys.items():
+            if names_samples(column) or column == self.table.columns[0]:
+                again = pd.Index(keys).duplicated()
+                self._once[column] = [None if key and later else key for key, later in zip(keys, again, strict=True)]
 
     def _label(self) -> str | None:
         """The column that names the samples, by its heading and by having a different value for each."""
         return next((column for column, ids in self.keys.items() if names_samples(column) and _all_differ(ids)), None)
 
-    def match(self, names: Sequence[str]) -> tuple[str, dict[int, int]]:
-        """The column that holds the most of `names`, and for each name that it holds, the row.
+    def match(self, names: Sequence[str]) -> Match:
+        """The column that holds the most of `names`.
 
         One rule is applied to all names, the strictest of those that match the most, so that a single misspelt name is
         never rescued by a guess.
         """
-        best: dict[str, dict[int, int]] = {next(iter(self.keys)): {}}
+        best = [Match(next(iter(self.keys)), {}, False)]
         for rule in (_same(str), _same(sample_name), _same(_loosely), _by_start):
-            found = {column: rule(names, keys) for column, keys in self.keys.items()}
-            most, so_far = max(map(len, found.values())), len(next(iter(best.values())))
-            if most > so_far and (not so_far or rule is not _by_start):
-                best = {column: rows for column, rows in found.items() if len(rows) == most}
-            if most == len(self.table):
+            if best[0].complete or (best[0].rows and rule is _by_start):
                 break
-        column, rows = next(iter(best.items()))
-        if len(rows) == len(self.table) and not names_samples(column) and any(rows != r for r in best.values()):
+            rows_in, found = rule(names), []
+            for column, keys in self._once.items():
+                rows = rows_in(keys)
+                found.append(Match(column, rows, len(rows) == len(keys) - keys.count(None)))
+            if (most := max(len(match.rows) for match in found)) > len(best[0].rows):
+                best = [match for match in found if len(match.rows) == most]
+        if best[0].complete and not names_samples(best[0].column) and any(best[0].rows != m.rows for m in best):
             raise InputError(
-                f"The columns {listing(best)} of the sample sheet all hold the samples' names, in different orders. "
-                "Rename the right one to 'sample'."
+                f"The columns {listing(match.column for match in best)} of the sample sheet all hold the samples' "
+                "names, in different orders. Rename the right one to 'sample'."
             )
-        return column, rows
+        return best[0]
 
-    def join(self, names: Sequence[str], notes: list[str]) -> tuple[list[int], pd.DataFrame]:
-        """The positions of the `names` that the sheet lists, and their rows, indexed by sample."""
-        column, rows = self.match(names)
-        keys = self.keys[column]
+    def join(self, names: Sequence[str], notes: list[str]) -> tuple[dict[int, int], pd.DataFrame]:
+        """For the position of each of `names` that the sheet lists, its row's number; and those rows, by sample."""
+        match = self.match(names)
+        column, rows, keys = match.column, match.rows, self.keys[match.column]
         unlisted = [sample_name(name) for i, name in enumerate(names) if i not in rows]
-        if len(rows) < len(keys):
+        if not match.complete:
             raise self._unmatched(column, rows, unlisted)
         if unlisted:
             notes.append(f"Left out, as they are not in the sample sheet: {listing(unlisted)}.")
@@ -77,22 +98,23 @@ class Sheet:
         if inexact := [f"{name!r} is {key!r}" for name, key in pairs if name != key]:
             notes.append(f"{len(inexact)} samples are spelt differently in the sample sheet; for example {inexact[0]}.")
         # Where the sheet has both, samples go by their names rather than by their files.
-        label = self._label() or column
+        label = (len(rows) == len(keys) and self._label()) or column
         if label != column:
             notes.append(f"Samples were found in the column {column!r} of the sample sheet, and named by {label!r}.")
-        labels = [sample_name(key) for key in self.keys[label]]
-        obs = self.table.drop(columns=[label, ""], errors="ignore")
-        obs.index = pd.Index(labels if _all_differ(labels) else self.keys[label], name="sample")
-        obs = obs.iloc[list(rows.values())]
+        table = self.table if len(rows) == len(keys) else one_row_each(self.table, column, notes)
+        labels = [self.keys[label][row] for row in rows.values()]
+        short = [sample_name(key) for key in labels]
+        obs = table.drop(columns=[label, ""], errors="ignore").iloc[list(rows.values())]
+        obs.index = pd.Index(short if _all_differ(short) else labels, name="sample")
         if "sample" in obs.columns:
             obs = obs.rename_axis(None)
-        return list(rows), typed(obs, notes) if self.from_file else obs.copy()
+        return rows, typed(obs, notes, self.separator) if self.from_file else obs.copy()
 
     def _unmatched(self, column: str, rows: dict[int, int], unlisted: list[str]) -> InputError:
-        keys, found = self.keys[column], set(rows.values())
-        if rows and (twice := [key for key, n in Counter(keys).items() if n > 1 and key]):
+        keys, found = {row: key for row, key in enumerate(self._once[column]) if key is not None}, set(rows.values())
+        if rows and (twice := [key for key, n in Counter(keys.values()).items() if n > 1 and key]):
             return InputError(f"The sample sheet lists {listing(twice)} more than once. Keep one row a sample.")
-        absent = [key for row, key in enumerate(keys) if row not in found]
+        absent = [key for row, key in keys.items() if row not in found]
         hints = [
             f"{key!r} (did you mean {listing(near)}?)" if (near := near_matches(key, unlisted)) else repr(key)
             for key in absent[:8]
@@ -103,42 +125,6 @@ class Sheet:
             + (f"In the counts but not in the sheet: {listing(unlisted)}. " if unlisted else "")
             + "Samples are joined by name: mend the names, or remove those rows."
         )
-
-
-def typed(text: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """Columns of text as numbers where nothing is lost by it, and otherwise as categories."""
-    return pd.DataFrame({name: _typed(text[name], notes) for name in text}, index=text.index)
-
-
-def _typed(column: pd.Series, notes: list[str]) -> pd.Series:
-    column = column.mask(column.isin(MISSING))
-    text = column.dropna().astype(str)
-    numbers = to_numbers(text)
-    # "007" is a name, and so are "1.1" and "1.10".
-    if numbers.notna().all() and numbers.nunique() == text.nunique() and not text.str.match(r"0\d").any():
-        return numbers.reindex(column.index)
-    if 0 < numbers.isna().mean() <= 0.5:
-        notes.append(
-            f"The column {column.name!r} of the sample sheet was read as text, not as numbers, because of "
-            f"{listing(text[numbers.isna()].unique())}."
-        )
-    return _one_spelling(column, notes).astype("category")
-
-
-def _one_spelling(column: pd.Series, notes: list[str]) -> pd.Series:
-    """Make "Control" and "control." one level, under the commoner spelling; but not "Aa" and "aa", or "A" and "a"."""
-    spellings = defaultdict(list)
-    times = Counter(column.dropna())
-    for level in times:
-        spellings[unicodedata.normalize("NFKC", level).casefold().rstrip(".")].append(level)
-    for folded, levels in spellings.items():
-        if len(levels) > 1:
-            levels.sort(key=lambda level: (-times[level], not level.isascii(), len(level), not level.islower()))
-            apart = re.fullmatch(r".?|(([a-z])/?\2[ ;]?)+", folded)
-            verdict = "are different levels" if apart else f"were read as one level, {levels[0]!r}"
-            notes.append(f"In the column {column.name!r} of the sample sheet, {listing(levels)} {verdict}.")
-            column = column if apart else column.mask(column.isin(levels), levels[0])
-    return column
 
 
 def _all_differ(names: Sequence[str]) -> bool:
@@ -156,21 +142,34 @@ def _positions(names: Sequence[str]) -> dict[str, int]:
     return {name: i for i, name in enumerate(names) if name and times[name] == 1}
 
 
-def _same(spelling: Callable[[str], str]) -> Callable[[Sequence[str], Sequence[str]], dict[int, int]]:
-    def rule(names: Sequence[str], keys: Sequence[str]) -> dict[int, int]:
-        row = _positions([spelling(key) for key in keys])
-        return {i: row[name] for name, i in _positions([spelling(name) for name in names]).items() if name in row}
+Rule = Callable[[Sequence[str]], Callable[[Sequence[str | None]], dict[int, int]]]  # names -> keys -> rows by name
+
+
+def _same(spelling: Callable[[str], str]) -> Rule:
+    def rule(names: Sequence[str]) -> Callable[[Sequence[str | None]], dict[int, int]]:
+        position = _positions([spelling(name) for name in names])
+
+        def rows_in(keys: Sequence[str | None]) -> dict[int, int]:
+            row = _positions([spelling(key or "") for key in keys])
+            return dict(sorted((position[name], row[name]) for name in row if name in position))
+
+        return rows_in
 
     return rule
 
 
-def _by_start(names: Sequence[str], keys: Sequence[str]) -> dict[int, int]:
+def _by_start(names: Sequence[str]) -> Callable[[Sequence[str | None]], dict[int, int]]:
     """Match "WT_1_L001_trimmed" to "WT_1". Several names with one start, such as lanes, match nothing."""
-    known = {_loosely(key) for key in keys}
-
-    def start(name: str) -> str:
-        while name and name not in known:
+    starting_with: dict[str, list[int]] = {}
+    for i, name in enumerate(map(_loosely, names)):
+        while name:
+            starting_with.setdefault(name, []).append(i)
             name = name.rpartition("_")[0]
-        return name
 
-    return _same(_loosely)([start(_loosely(name)) for name in names], keys)
+    def rows_in(keys: Sequence[str | None]) -> dict[int, int]:
+        spelt = [_loosely(key or "") for key in keys]
+        longest = {i: key for key in sorted(set(spelt), key=len) for i in starting_with.get(key, ())}
+        row, times = _positions(spelt), Counter(longest.values())
+        return {i: row[key] for i, key in sorted(longest.items()) if times[key] == 1 and key in row}
+
+    return rows_in

@@ -1,154 +1,197 @@
 """Delimited text and workbooks as tables: find the separator and the header, and keep text as text."""
 
 import csv
-import gzip
 import io
-import os
+import re
+import unicodedata
 import warnings
-import zlib
 from collections import Counter
-from collections.abc import Callable
-from itertools import islice
-from pathlib import Path
-from typing import IO, Any
-from zipfile import BadZipFile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+from typing import IO
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
-from rnaseqmht.errors import InputError, listing, unknown
+from rnaseqmht.errors import InputError
+from rnaseqmht.io.limits import MAX_LINE, Source, check_memory, too_large, within_memory
+from rnaseqmht.io.numerals import IN_DOUBT, LIKE_A_NUMBER, may_be_thousands
+from rnaseqmht.io.numerals import to_numbers as to_numbers
+from rnaseqmht.io.text import UNREADABLE, read_text, unreadable
+from rnaseqmht.io.text import open_file as open_file
+from rnaseqmht.io.workbook import is_workbook, split_worksheet, worksheet_text
 
-Source = str | os.PathLike[str]
 Row = list[str]
-# What reading a file can raise, if it is damaged or of another kind.
-UNREADABLE = (OSError, EOFError, UnicodeError, BadZipFile, zlib.error, csv.Error, pd.errors.ParserError)
+ShapeCheck = Callable[[int, int], None]  # raises if a table with at least these rows and columns is too large
 MISSING = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?"]
 _HEAD = 200  # lines that are searched for the header; GEO puts about 80 above it
-
-
-def open_file(path: Path, mode: str = "rt") -> IO[Any]:
-    """Open a file that may be gzipped. Text is UTF-8."""
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    return opener(path, mode, encoding="utf-8-sig" if mode == "rt" else None)
-
-
-def unreadable(path: Source, error: Exception) -> InputError:
-    """The error for a file that raised one of `UNREADABLE`."""
-    if isinstance(error, UnicodeError):
-        return InputError(f"{str(path)!r} is not UTF-8 text. Save it as CSV UTF-8, or as .xlsx.")
-    return InputError(f"Cannot read {str(path)!r}: {str(getattr(error, 'strerror', None) or error).strip()}.")
-
-
-def split_worksheet(source: Source) -> tuple[Path, str | None]:
-    """The file and the worksheet that "book.xlsx#counts" names."""
-    file, mark, worksheet = os.fspath(source).rpartition("#")
-    named = mark and _is_workbook(Path(file))
-    return (Path(file).expanduser(), worksheet) if named else (Path(source).expanduser(), None)
+_ENOUGH = 10**6  # characters of a wide table's first rows
 
 
 def read_table(
     source: Source,
     *,
     is_header: Callable[[Row, Row], bool] = lambda first, second: True,
-    is_text: Callable[[str], bool] = lambda column: True,
+    check_shape: ShapeCheck | None = None,
 ) -> pd.DataFrame:
-    """The table in a file, without the comments and titles above it, and without empty rows and columns.
+    """The table in a file as text, without the comments and titles above it, and without empty rows and columns.
 
-    `is_header` is asked about the first two rows; without a header, the columns are numbered. The first column and
-    those that `is_text` picks by name are text, with "" for an empty cell. The others are numbers where every cell is
-    one, and else text. ``attrs["separator"]`` is the separator that was found.
+    `is_header` is asked about the first two rows; without a header, the columns are numbered. An empty cell is "".
+    ``attrs["separator"]`` is the separator that was found.
     """
+    with opened(source, check_shape) as text:
+        start, *body = text.table_lines()
+        names = text.header(start, body[0]) if is_header(text.header(start, body[0]), text.rows[body[0]]) else None
+        table = text.parse(names, body[0] if names else start, lambda position: True, check_shape)
+    table.attrs["separator"] = text.separator
+    return table
+
+
+@contextmanager
+def opened(source: Source, check_shape: ShapeCheck | None = None) -> Iterator["Delimited"]:
+    """A file or worksheet. Whatever goes wrong in reading it is an InputError that names it."""
     path, worksheet = split_worksheet(source)
     try:
-        with _worksheet_as_text(path, worksheet) if _is_workbook(path) else open_file(path) as file:
-            return _parse(file, source, is_header, is_text)
+        with within_memory(source):
+            check = check_shape or (lambda rows, columns: None)
+            yield Delimited(
+                source, (worksheet_text(path, worksheet, check) if is_workbook(path) else read_text(path)).encode()
+            )
     except UNREADABLE as error:
         raise unreadable(source, error) from error
 
 
-def to_numbers(column: pd.Series) -> pd.Series:
-    """A column as numbers, with NaN for a cell that is not plainly one. "12,5" is 12.5, but "1,250" is in doubt."""
-    if column.dtype.kind in "iuf":
-        return column
-    text = column.astype(str).str.normalize("NFKC")
-    with_comma = text[text.str.contains(",", regex=False)]
-    thousands = with_comma.str.fullmatch(r"[1-9]\d{0,2}(,\d{3})+")
-    if not thousands.all() and not text.str.contains(".", regex=False).any():
-        text = text.str.replace(",", ".", regex=False)
-    return pd.to_numeric(text.astype(object), errors="coerce")
+class Delimited:
+    """The text of a table, with its separator, and its first `rows` by the number of the line that each starts on."""
 
-
-def _is_workbook(path: Path) -> bool:
-    return path.name.lower().removesuffix(".gz").endswith((".xlsx", ".xlsm"))
-
-
-def _worksheet_as_text(path: Path, worksheet: str | None) -> IO[str]:
-    with open_file(path, "rb") as file:
-        book = pd.read_excel(file, sheet_name=None, header=None, dtype=object, na_filter=False, engine="openpyxl")
-    if worksheet is None:
-        tables = [name for name, cells in book.items() if ((cells != "").sum(axis=1) > 1).sum() > 1]
-        if len(tables) > 1:
+    def __init__(self, source: Source, content: bytes) -> None:
+        self.source, self.content = source, content
+        if b"\0" in content:
+            raise InputError(f"{str(source)!r} holds NUL bytes, so it is not plain text. Save it as CSV or .xlsx.")
+        self.head: list[str] = []
+        file, sizes = self.from_line(0), []
+        while len(self.head) < _HEAD and (len(sizes) < 6 or sum(sizes) < _ENOUGH) and (line := file.readline(MAX_LINE)):
+            if len(line) == MAX_LINE:
+                raise too_large(source, "characters in a line", MAX_LINE, "Is it a table?")
+            self.head.append(line)
+            sizes += [len(line)] * (not line.startswith(("#", "!", '"!')))
+        self.separator = max("\t;, ", key=lambda separator: _regularity(self.head, separator))
+        self.rows = _rows(self.head, self.separator)
+        if not any(_filled(row) > 1 for row in self.rows.values()):
             raise InputError(
-                f"{str(path)!r} has several tables: {listing(tables)}. Name one, as in '{path}#{tables[0]}'."
+                f"{str(source)!r} holds no table. Expected columns separated by tabs, commas or semicolons."
             )
-        worksheet = (tables or list(book))[0]
-    if worksheet not in book:
-        raise unknown("worksheet", worksheet, book)
-    return io.StringIO(book[worksheet].to_csv(sep="\t", header=False, index=False, lineterminator="\n"))
 
+    def from_line(self, number: int) -> IO[str]:
+        file = io.TextIOWrapper(io.BytesIO(self.content), encoding="utf-8")
+        for _ in range(number):
+            file.readline()
+        return file
 
-def _parse(
-    file: IO[str], source: Source, is_header: Callable[[Row, Row], bool], is_text: Callable[[str], bool]
-) -> pd.DataFrame:
-    lines = list(islice(file, _HEAD))
-    if any("\0" in line for line in lines):
-        raise InputError(f"{str(source)!r} holds NUL bytes, so it is not plain text. Save it as CSV UTF-8 or .xlsx.")
-    separator = max("\t;, ", key=lambda separator: _regularity(lines, separator))
-    rows = _rows(lines, separator)
-    if not any(_filled(row) > 1 for row in rows.values()):
-        raise InputError(f"{str(source)!r} holds no table. Expected columns separated by tabs, commas or semicolons.")
-    start, *body = _table_rows(rows)
-    if not body:
-        raise InputError(f"{str(source)!r} has no rows below its header.")
-    first, second = rows[start], rows[body[0]]
-    if len(first) == len(second) - 1 and second[-1]:  # R writes no heading over the row names
-        first = ["", *first]
-    width = max(len(first), *(len(rows[line]) for line in body))
-    names = [*first, *[""] * (width - len(first))] if is_header(first, second) else None
-    lead = next(i for i, cell in enumerate(second) if cell)
-    text = [i for i in range(width) if i <= lead or is_text(names[i] if names else "")]
+    def table_lines(self) -> list[int]:
+        """The lines of the table's first row, and of those below it that are among `rows`."""
+        lines, rows = list(self.rows), list(self.rows.values())
+        width = max((_filled(row) for row in rows if not row[0].startswith("#")), default=0)
+        for i, (row, below) in enumerate(pairwise(rows)):
+            if row[0].startswith("#"):
+                if _filled(row) == width and not below[0].startswith("#"):
+                    return lines[i:]
+            elif 2 * _filled(row) > width or (width == 2 and not row[0]) or _heads_only_numbers(row, below):
+                return lines[i:]
+        raise InputError(f"{str(self.source)!r} has no rows below its header.")
 
-    file.seek(0)
-    for _ in range(body[0] if names else start):
-        file.readline()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # mixed columns become text below
-        table = pd.read_csv(
-            file, sep=separator, header=None, names=range(width), dtype=dict.fromkeys(text, str),
-            keep_default_na=False, na_values=[""], skipinitialspace=True,
-        )  # fmt: skip
-    for i in table.columns[[dtype.kind == "O" for dtype in table.dtypes]]:
-        cells = table[i].dropna().astype(str)
-        cells = cells[cells.str.contains("\n", regex=False)]
-        if len(swallowed := cells[cells.str.count(separator) >= width - 1]):
+    def header(self, line: int, below: int) -> Row:
+        first, second = self.rows[line], self.rows[below]
+        return ["", *first] if len(first) == len(second) - 1 and second[-1] else first  # as R leaves out the corner
+
+    def parse(
+        self, names: Row | None, start: int, is_text: Callable[[int], bool], check_shape: ShapeCheck | None
+    ) -> pd.DataFrame:
+        """The rows from the line `start` on. A column is numbers if every cell is plainly one, unless `is_text`."""
+        body = [row for line, row in self.rows.items() if line >= start]
+        width = max(map(len, [names or [], *body]))
+        if check_shape:
+            self._check_size(start, max(map(_filled, [names or [], *body])), check_shape)
+        text = [i for i in range(width) if is_text(i)]
+        table = self._read(start, width, text)
+        if doubts := _in_doubt(table, body, self.content):
+            table = self._read(start, width, text + doubts)
+        return self._tidied(table, names and [*names, *[""] * (width - len(names))])
+
+    def _check_size(self, start: int, columns: int, check_shape: ShapeCheck) -> None:
+        rows, file = 0, self.from_line(start)
+        check_shape(rows, columns)
+        while lines := file.readlines(2**22):
+            rows += sum(1 for line in lines if line.lstrip(' \t,;"\n'))
+            check_shape(rows, columns)
+        check_memory(rows * columns)
+
+    def _read(self, start: int, width: int, text: list[int]) -> pd.DataFrame:
+        # pandas would take a wide table a few rows at a time, and keep an array for each column of each piece. It also
+        # cuts a piece's first row short without a word if that is too long, so there is a spare column to show it.
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", FutureWarning)  # on the type of a column that is empty in one piece
+            pieces = pd.read_csv(
+                self.from_line(start), sep=self.separator, header=None, names=range(width + 1),
+                dtype=dict.fromkeys([*text, width], object), keep_default_na=False, na_values=[""],
+                skipinitialspace=True, low_memory=False, chunksize=max(2**20 // width, 500),
+            )  # fmt: skip
+            table = pd.concat([piece.copy() for piece in pieces], ignore_index=True)
+        if len(beyond := table.pop(width).dropna()):
             raise InputError(
-                f"In {str(source)!r}, a stray quote before {swallowed.iloc[0].splitlines()[0][:40]!r} makes one cell "
-                "of several rows. Remove it."
+                f"In {str(self.source)!r}, the row {table.iat[beyond.index[0], 0]!r} has more fields than the first "
+                f"rows, with {beyond.iloc[0]!r} beyond them. Remove the stray cell or separator."
             )
-    table = _tidied(table, names)
-    table.attrs["separator"] = separator
-    return table
+        return table
+
+    def _tidied(self, table: pd.DataFrame, names: Row | None) -> pd.DataFrame:
+        is_text = np.array([dtype.kind not in "iuf" for dtype in table.dtypes])
+        cells = table.loc[:, is_text].to_numpy(object)
+        flat = np.where(pd.isna(cells), "", cells).ravel().tolist()
+        flat = [unicodedata.normalize("NFC", str(cell).strip()) for cell in flat]
+        for cell in flat:
+            if "\n" in cell and cell.count(self.separator) >= table.shape[1] - 1:
+                raise InputError(
+                    f"In {str(self.source)!r}, a stray quote before {cell.splitlines()[0][:40]!r} makes one cell of "
+                    "several rows. Remove it."
+                )
+        cells = np.array(flat, object).reshape(cells.shape)
+        filled = table.notna().to_numpy(copy=True)
+        filled[:, is_text] = cells != ""
+        text = pd.DataFrame(cells, columns=table.columns[is_text], dtype=object)
+        used = table.columns[filled.any(axis=0) | np.array([bool(name) for name in names] if names else False)]
+        table = pd.concat([text, table.loc[:, ~is_text]], axis=1)
+        if not (table.columns.equals(used) and filled.any(axis=1).all()):
+            table = table.loc[filled.any(axis=1), used].reset_index(drop=True)
+        table.columns = pd.Index([names[i] for i in used]).str.normalize("NFC") if names else range(len(used))
+        return table
 
 
-def _tidied(table: pd.DataFrame, names: Row | None) -> pd.DataFrame:
-    for i in table.columns[[dtype.kind not in "iuf" for dtype in table.dtypes]]:
-        table[i] = table[i].astype("string").fillna("").str.strip().str.normalize("NFC").astype(object)
-    filled = table.notna().to_numpy() & (table != "").to_numpy()
-    used = filled.any(axis=0) | np.array([bool(name) for name in names] if names else False)
-    if not (used.all() and filled.any(axis=1).all()):
-        table = table.loc[filled.any(axis=1), used].reset_index(drop=True)
-    table.columns = pd.Index([names[i] for i in table.columns]).str.normalize("NFC") if names else range(used.sum())
-    return table
+def _in_doubt(table: pd.DataFrame, first_rows: list[Row], content: bytes) -> list[int]:
+    """The columns whose points may all mark thousands. Only their text can tell 1.200 from 1.2."""
+
+    def shows_fraction(i: int) -> bool:
+        cells = (row[i] for row in first_rows if i < len(row))
+        return any("." in cell and not re.fullmatch(IN_DOUBT, cell) for cell in cells)
+
+    kinds = [dtype.kind for dtype in table.dtypes]
+    # A column with a word in one piece of the file has numbers from the other pieces.
+    doubts = [i for i, kind in enumerate(kinds) if kind == "O" and infer_dtype(table[i]).startswith("mixed")]
+    floats = np.array([i for i, kind in enumerate(kinds) if kind == "f"], int)
+    values = table[floats].to_numpy(float)
+    shown, whole = np.array(list(map(shows_fraction, floats)), bool), ~(values > np.floor(values)).any(axis=0)
+    doubtful = ~shown & (~whole | (whole.any() and b".000" in content))
+    doubtful[doubtful] = may_be_thousands(values[:, doubtful])
+    # A cell such as 0.000 settles the doubt about other columns, but no longer once it is a number.
+    return doubts + floats[doubtful | (shown & whole & doubtful.any())].tolist()
+
+
+def _heads_only_numbers(row: Row, below: Row) -> bool:
+    """As in HTSeq's header, which is empty but for the samples at its end."""
+    n = _filled(row)
+    return len(row) == len(below) and all(row[-n:]) and all(re.fullmatch(LIKE_A_NUMBER, cell) for cell in below[-n:])
 
 
 def _filled(row: Row) -> int:
@@ -179,21 +222,3 @@ def _regularity(lines: list[str], separator: str) -> int:
         return 0
     regular = max((n for width, n in widths.items() if width > 1), default=0)
     return min(regular, 1) if separator == " " and regular < 3 else regular - (separator == " ")
-
-
-def _table_rows(rows: dict[int, Row]) -> list[int]:
-    """The lines of the header and of the rows below it."""
-    lines = list(rows)
-    version = rows[lines[0]][0]
-    if version in ("#1.2", "#1.3") and len(lines) > 2:  # GCT: then the sizes, of which a fourth counts rows of metadata
-        sizes = rows[lines[1]]
-        return [lines[2], *lines[3 + (int(sizes[3]) if version == "#1.3" and "".join(sizes[3:4]).isdigit() else 0) :]]
-    width = max((_filled(row) for row in rows.values() if not row[0].startswith("#")), default=0)
-    for i, line in enumerate(lines):
-        row = rows[line]
-        if row[0].startswith("#"):
-            if _filled(row) == width and i + 1 < len(lines) and not rows[lines[i + 1]][0].startswith("#"):
-                return lines[i:]
-        elif 2 * _filled(row) > width or (width == 2 and not row[0]):
-            return lines[i:]
-    return lines[-1:]

@@ -110,3 +110,28 @@ def test_a_data_frame_keeps_its_types_and_is_not_changed(read):
 def test_a_real_geo_table_finds_its_shortened_names(formats, experiment, shared):
     adata = mht.read_counts(formats / "geo" / "*.txt.gz", shared / "data" / "mammary" / "samples.tsv")
     assert (adata.X == experiment("mammary")[adata.obs_names, adata.var_names].X).all() and adata.shape == (12, 300)
+
+
+LANES = (
+    "sample,fastq_1,lane,alias,group,rin\ntrt_1,t.fq.gz,1,x1,treated,8\nctl_1,c1.fq.gz,1,x2,control,\n"
+    "ctl_1,c2.fq.gz,2,x3,control,7.5\nctl_2,d.fq.gz,1,x4,control,9\n"
+)
+
+
+@pytest.mark.parametrize("as_frame", [False, True])
+def test_a_row_for_each_lane(read, write, as_frame):
+    adata = read(pd.read_csv(write("lanes.csv", LANES), index_col=0) if as_frame else LANES)
+    assert adata.obs.to_dict("list") == {"group": ["control", "control", "treated"], "rin": [7.5, 9, 8]}
+    assert adata.to_df()["g"].to_dict() == {"ctl_1": 1, "ctl_2": 2, "trt_1": 3}
+    assert "lanes of 3 samples" in notes(adata) and "'fastq_1', 'lane', 'alias'" in notes(adata)
+    assert adata.uns["rnaseqmht_sheet_order"] == ["trt_1", "ctl_1", "ctl_2"]
+
+
+def test_lanes_that_disagree_about_their_sample_are_refused(read):
+    with pytest.raises(mht.InputError, match="'ctl_1' more than once, with different values of 'group'"):
+        read(LANES.replace("x3,control", "x3,treated"))
+
+
+def test_lanes_that_were_counted_apart_stay_apart(read):
+    adata = read(LANES, ["x1", "x2", "x3", "x4"])
+    assert list(adata.obs["sample"]) == ["trt_1", "ctl_1", "ctl_1", "ctl_2"]
