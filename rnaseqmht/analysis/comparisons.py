@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -67,8 +67,15 @@ class Comparison:
         """The columns whose levels it names."""
         return contrasts.columns_used_by_level(self.arguments.get("contrast"), self.arguments.get("within"))
 
+    def with_options(self, options: dict[str, Any]) -> Comparison:
+        """The test with the options of the whole study, where it has none of its own."""
+        arguments = options | self.arguments
+        if all(isinstance(each.get("within"), Mapping) for each in (options, self.arguments)):
+            arguments["within"] = {**options["within"], **self.arguments["within"]}
+        return replace(self, arguments=arguments)
 
-def comparisons(asked: object, samples: pd.DataFrame) -> list[Comparison]:
+
+def comparisons(asked: object, samples: pd.DataFrame, sheet_order: Sequence[str] = ()) -> list[Comparison]:
     """The tests that the `contrasts` argument of `rank_all` asks for, in order."""
     entries = list(_entries(asked))
     several_columns = len({entry.column for _, entry in entries if isinstance(entry, Pairwise)}) > 1
@@ -76,7 +83,7 @@ def comparisons(asked: object, samples: pd.DataFrame) -> list[Comparison]:
     for name, entry in entries:
         if isinstance(entry, Pairwise):
             prefix = f"{name}: " if name else f"{entry.column} " * several_columns
-            found += itertools.islice(_pairs(entry, samples, prefix), MAX_COMPARISONS + 1)
+            found += itertools.islice(_pairs(entry, samples, sheet_order, prefix), MAX_COMPARISONS + 1)
         else:
             found.append(Comparison(name, _arguments(entry)))
     if not found:
@@ -123,7 +130,7 @@ def _factor(samples: pd.DataFrame, column: str) -> Factor:
     return read_factor(samples, column)
 
 
-def _pairs(asked: Pairwise, samples: pd.DataFrame, prefix: str) -> Iterator[Comparison]:
+def _pairs(asked: Pairwise, samples: pd.DataFrame, sheet_order: Sequence[str], prefix: str) -> Iterator[Comparison]:
     factor = _factor(samples, asked.column)
     reference = None if asked.against is None else factor.level(asked.against)
     prefix = prefix or f"{asked.column} " * factor.is_numeric
@@ -131,9 +138,10 @@ def _pairs(asked: Pairwise, samples: pd.DataFrame, prefix: str) -> Iterator[Comp
     if asked.within is not None:
         other = _factor(samples, asked.within)
         strata = {
-            at: other.codes == other.levels.index(at) for at in map(other.level, level_order(samples[asked.within]))
+            at: other.codes == other.levels.index(at)
+            for at in map(other.level, level_order(samples[asked.within], sheet_order))
         }
-    order, n_pairs = list(map(factor.level, level_order(samples[asked.column]))), 0
+    order, n_pairs = list(map(factor.level, level_order(samples[asked.column], sheet_order))), 0
     for at, rows in strata.items():
         present = {factor.levels[code] for code in factor.codes[rows]}
         levels = [level for level in order if level in present]

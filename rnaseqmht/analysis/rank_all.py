@@ -17,7 +17,7 @@ from rnaseqmht.analysis.comparisons import Comparison, comparisons
 from rnaseqmht.analysis.fit import fit
 from rnaseqmht.analysis.question import Question
 from rnaseqmht.analysis.rank_genes import group_rows, options_for, samples_at, split_options
-from rnaseqmht.counts.validate import analysable
+from rnaseqmht.counts.validate import SHEET_ORDER, analysable
 from rnaseqmht.design.build import Design, build_design
 from rnaseqmht.errors import InputError, listing
 from rnaseqmht.results.ranking import Ranking
@@ -26,7 +26,9 @@ from rnaseqmht.results.study import Key, Results, share_samples
 T = TypeVar("T")
 
 
-def rank_all(adata: AnnData, design: str, contrasts: Any = None, *, by: str | None = None, **options: Any) -> Results:
+def rank_all(
+    adata: AnnData, design: str, contrasts: Any = None, *, by: str | None = None, gene_sets: Any = None, **options: Any
+) -> Results:
     """Rank the genes for every contrast of a study, in every group of samples.
 
     The design is fitted once for each group, and each ranking is the one that `rank_genes` gives alone. As all
@@ -44,6 +46,9 @@ def rank_all(adata: AnnData, design: str, contrasts: Any = None, *, by: str | No
         ``contrast`` or ``term`` with its own ``within``, ``min_log2_fc`` or ``fdr``.
     by
         A column such as ``"cell_type"``, whose levels are analysed apart.
+    gene_sets
+        Sets to test in every ranking, as for `Ranking.gene_sets`. The table is ``results.sets``, and goes into the
+        workbook and the report.
     **options
         Any argument of `fit` or `Fit.rank`, such as ``fdr`` or ``layer``. ``term`` adds a whole term to the tests.
 
@@ -66,8 +71,8 @@ def rank_all(adata: AnnData, design: str, contrasts: Any = None, *, by: str | No
     fit_options, rank_options = split_options(options)
     adata = analysable(adata, options.get("layer"))
     genes = rank_options.pop("genes", None)
-    asked = comparisons([contrasts, rank_options.pop("term", None)], adata.obs)
-    asked = [replace(one, arguments=rank_options | one.arguments) for one in asked]
+    asked = comparisons([contrasts, rank_options.pop("term", None)], adata.obs, list(adata.uns.get(SHEET_ORDER, ())))
+    asked = [one.with_options(rank_options) for one in asked]
     groups = {"": np.arange(adata.n_obs)} if by is None else group_rows(adata, by)
 
     # Every question is checked in every group before the first fit.
@@ -93,7 +98,7 @@ def rank_all(adata: AnnData, design: str, contrasts: Any = None, *, by: str | No
     results = Results(share_samples(rankings), tuple(groups), tuple(questions), by, reasons)
     for sentence in results.omissions:
         warnings.warn(sentence, stacklevel=2)
-    return results
+    return results if gene_sets is None else replace(results, sets=results.gene_sets(gene_sets))
 
 
 def _attempt(step: Callable[..., T], *arguments: Any, **options: Any) -> T | InputError:

@@ -8,7 +8,7 @@ import click
 import rnaseqmht as mht
 from rnaseqmht.cli import options as shared
 from rnaseqmht.cli.output import check_table_writable, input_files, write_table
-from rnaseqmht.cli.request import analysis_arguments, read_experiment
+from rnaseqmht.cli.request import analysis_arguments, one_test, read_experiment
 
 
 @click.command(no_args_is_help=True)
@@ -27,7 +27,7 @@ def check_calibration(design: str, out: Path | None, overwrite: bool, **options:
       rnaseqmht check-calibration counts.tsv --samples samples.csv --design "~ tissue + (1|patient)" \\
           --contrast tissue tumour normal --out power.tsv
     """
-    arguments = analysis_arguments(options) | shared.given(options, "repeats", "seed")
+    arguments = one_test(options) | analysis_arguments(options) | shared.given(options, "repeats", "seed")
     if out:
         check_table_writable(out, overwrite, input_files(options))
     result = mht.check_calibration(read_experiment(options), design, **arguments)

@@ -6,7 +6,8 @@ import click
 
 import rnaseqmht as mht
 from rnaseqmht.cli import options as shared
-from rnaseqmht.cli.output import RESULTS, check_writable, write_results
+from rnaseqmht.cli.folder import possible_files, ranking_files, write_folder
+from rnaseqmht.cli.output import check_writable
 
 _ANALYSES = {
     "example": ("~ condition + (1|patient)", ("condition", "treated", "control")),
@@ -32,12 +33,12 @@ def demo(dataset: str, preset: str, out: Path, overwrite: bool) -> None:
       rnaseqmht demo
       rnaseqmht demo tuch --preset paper
     """
-    check_writable((out / name for name in RESULTS), overwrite or _is_demo(out / "results.h5ad"))
+    check_writable(paths := possible_files(out), overwrite or _is_demo(out / "results.h5ad"))
     adata = getattr(mht.datasets, dataset)()
     ranking = mht.rank_genes(adata, *_ANALYSES[dataset], preset=preset)
     click.echo(f"{ranking}\n")
     adata.uns[_MARK] = dataset
-    write_results(out, ranking, adata)
+    write_folder(out, ranking_files(out, ranking, adata), paths)
 
 
 def _is_demo(path: Path) -> bool:

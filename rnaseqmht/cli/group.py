@@ -22,6 +22,8 @@ class _Group(click.Group):
         except InputError as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(2)
+        except MemoryError as error:
+            raise click.ClickException("There is not enough memory for this input.") from error
         except BrokenPipeError:  # click ends quietly
             raise
         except OSError as error:  # such as a full disk

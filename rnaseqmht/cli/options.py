@@ -50,7 +50,7 @@ experiment = together(
         help="Test A over B. Give it twice for a difference of differences.",
     ),
     option("--slope", metavar="COLUMN", help="Test the slope of a numeric column."),
-    option("--term", metavar="TERM", help="Test a whole term, such as time or strain:minute."),
+    option("--term", multiple=True, metavar="TERM", help="Test a whole term, such as time or strain:minute."),
     option(
         "--weight", type=(str, str, weight), multiple=True, metavar="COLUMN LEVEL WEIGHT",
         help="Test a weighted sum of levels. Give it once for each level.",
@@ -80,6 +80,17 @@ experiment = together(
     option("--min-cells", type=click.IntRange(1), help="With --pseudobulk, leave out samples with fewer cells."),
     option("--jobs", "n_jobs", type=click.IntRange(1), help="Cores to use.  [default: all]"),
 )  # fmt: skip
+
+
+# Several tests at once.
+study = together(
+    option("--pairwise", multiple=True, metavar="COLUMN", help="Test every pair of this column's levels."),
+    option("--against", metavar="LEVEL", help="With --pairwise, compare each level with this one alone."),
+    option("--at-each", metavar="COLUMN", help="With --pairwise, compare at each level of this column, such as time."),
+    option("--contrasts", metavar="FILE", help="A table of contrasts: id, variable, reference and target."),
+    option("--by", metavar="COLUMN", help="Rank separately for each level, such as each cell type."),
+    option("--gene-sets", metavar="FILE", help="Test the gene sets of a GMT file too."),
+)
 
 
 def given(options: dict[str, Any], *names: str) -> dict[str, Any]:

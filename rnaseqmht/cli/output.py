@@ -19,9 +19,6 @@ if TYPE_CHECKING:
     import pandas as pd
     from anndata import AnnData
 
-    from rnaseqmht.results.ranking import Ranking
-
-RESULTS = ("results.tsv", "results.h5ad", "report.html")
 _FOUND = "rnaseqmht.found"  # the key in click's context of what `check_writable` found at each path
 _LOCK = ".rnaseqmht.lock"
 
@@ -52,7 +49,7 @@ def _identity(path: Path) -> tuple[int, ...] | None:
 
 
 def input_files(options: dict[str, Any]) -> list[str | Path | None]:
-    names = ("samples", "annotation", "tx2gene", "control_genes", "genes", "network")
+    names = ("samples", "annotation", "tx2gene", "control_genes", "genes", "network", "contrasts", "gene_sets")
     return [*options["counts"], *map(options.get, names)]
 
 
@@ -102,23 +99,6 @@ def write_files(writers: Mapping[Path, Callable[[Path], object]]) -> None:
             for temporary, target in moves:
                 temporary.replace(target)
                 _found()[target] = _identity(target)
-
-
-def write_results(folder: Path, ranking: Ranking, adata: AnnData, calibration: Any = None) -> None:
-    """Write all of `RESULTS` or, if one fails, none. The ranking is added to `adata`."""
-    from rnaseqmht.results.storage import DEFAULT_KEY
-
-    adata.uns.pop(DEFAULT_KEY, None)  # scanpy's results under this key remain in the input file
-    ranking.add_to(adata)
-    table, h5ad, report = (folder / name for name in RESULTS)
-    write_files(
-        {
-            table: ranking.write,
-            h5ad: lambda path: write_h5ad(adata, path),
-            report: lambda path: ranking.report(path, calibration=calibration),
-        }
-    )
-    click.echo(f"Wrote {', '.join(RESULTS)} in {folder}", err=True)
 
 
 def write_h5ad(adata: AnnData, path: Path) -> None:

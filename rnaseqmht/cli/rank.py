@@ -1,20 +1,28 @@
 """`rnaseqmht rank`."""
 
+from __future__ import annotations
+
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import rnaseqmht as mht
 from rnaseqmht.cli import options as shared
-from rnaseqmht.cli.output import RESULTS, check_writable, folder_names, input_files, write_results
-from rnaseqmht.cli.request import analysis_arguments, gene_list, read_experiment
-from rnaseqmht.errors import unknown
+from rnaseqmht.cli.folder import Writers, possible_files, ranking_files, study_files, write_folder
+from rnaseqmht.cli.output import check_writable, folder_names, input_files
+from rnaseqmht.cli.request import analysis_arguments, gene_list, is_study, one_test, read_experiment, study_tests
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from anndata import AnnData
+
+    from rnaseqmht.results.ranking import Ranking
 
 
 @click.command(no_args_is_help=True)
 @shared.experiment
-@click.option("--by", metavar="COLUMN", help="Rank separately for each level, such as each cell type, in subfolders.")
+@shared.study
 @click.option("--genes", type=shared.FILE, help="With --engine pymc, recompute only these genes, one a line.")
 @click.option("--check-calibration", is_flag=True, help="Add a check of false discoveries and power to the report.")
 @shared.repeats
@@ -24,13 +32,17 @@ def rank(design: str, out: Path, overwrite: bool, check_calibration: bool, **opt
     """Rank genes by their evidence of a change.
 
     COUNTS is an h5ad or zarr; a table (CSV, TSV, xlsx, GCT, featureCounts, nf-core); or the files or folder of HTSeq,
-    STAR, salmon, kallisto or RSEM. Writes results.tsv, results.h5ad and report.html.
+    STAR, salmon, kallisto or RSEM. Writes a report, a workbook, and tables for other tools.
 
     \b
     Examples:
       # Paired samples
       rnaseqmht rank counts.tsv --samples samples.csv --design "~ tissue + (1|patient)" \\
           --contrast tissue tumour normal --out results
+    \b
+      # Every pair of days and the whole time course, with pathways
+      rnaseqmht rank counts.tsv --samples samples.csv --design "~ sex + day" \\
+          --pairwise day --term day --gene-sets hallmark.gmt --out results
     \b
       # Any difference between two strains' time courses, from salmon
       rnaseqmht rank salmon/ --tx2gene genes.gtf --samples samples.csv \\
@@ -40,32 +52,63 @@ def rank(design: str, out: Path, overwrite: bool, check_calibration: bool, **opt
       rnaseqmht rank cells.h5ad --pseudobulk donor --pseudobulk condition --by cell_type \\
           --design "~ condition + (1|donor)" --contrast condition stim ctrl --out results
     """
-    arguments, by = analysis_arguments(options), options["by"]
-    arguments |= shared.given(options, "seed")
-    if (checking := shared.given(options, "repeats")) and not check_calibration:
-        raise click.UsageError("--repeats needs --check-calibration.")
+    study, by = is_study(options), options["by"]
+    _check_usage(options, check_calibration)
+    test = {} if study else one_test(options)
+    arguments = analysis_arguments(options) | shared.given(options, "seed")
     genes = gene_list(options["genes"]) if options["genes"] else None
-
-    def check(folders: list[Path]) -> None:
-        check_writable((folder / name for folder in folders for name in RESULTS), overwrite, input_files(options))
-
-    check([out])
+    check_writable(paths := possible_files(out), overwrite, input_files(options))
+    tests = study_tests(options, design) if study else [test]
+    sets = _gene_sets(options["gene_sets"])
     adata = read_experiment(options)
-    if by is None:
-        folders = {"": out}
-        rankings = {"": mht.rank_genes(adata, design, genes=genes, **arguments)}
-    else:
-        if by not in adata.obs:
-            raise unknown("column", by, adata.obs.columns)
-        levels = adata.obs[by].dropna().astype(str).unique()
-        folders = {level: out / name for level, name in folder_names(levels).items()}
-        check(list(folders.values()))
-        rankings = mht.rank_genes(adata, design, by=by, genes=genes, **arguments)
-    for level, ranking in rankings.items():
-        samples = adata if by is None else adata[adata.obs[by].astype(str) == level].copy()
-        click.echo(f"{by}: {level}\n{ranking}\n" if by else f"{ranking}\n")
-        calibration = mht.check_calibration(samples, design, **arguments, **checking) if check_calibration else None
-        if calibration is not None:
+
+    def one_ranking(folder: Path, ranking: Ranking, samples: AnnData, found: pd.DataFrame | None) -> Writers:
+        click.echo(f"{ranking}\n")
+        calibration = None
+        if check_calibration:
+            calibration = mht.check_calibration(
+                samples, design, **test, **arguments, **shared.given(options, "repeats")
+            )
             click.echo(f"{calibration}\n")
-        check([folders[level]])  # another run may have finished meanwhile
-        write_results(folders[level], ranking, samples, calibration)
+        return ranking_files(folder, ranking, samples, calibration, found)
+
+    if not study and by is None:
+        ranking = mht.rank_genes(adata, design, genes=genes, **test, **arguments)
+        files = one_ranking(out, ranking, adata, None if sets is None else ranking.gene_sets(sets))
+        return write_folder(out, files, paths)
+
+    from rnaseqmht.analysis.rank_genes import group_rows, samples_at
+
+    rows = {} if by is None else group_rows(adata, by)
+    folders = {group: out / name for group, name in folder_names(rows).items()}
+    paths += [path for folder in folders.values() for path in possible_files(folder)]
+    check_writable(paths, overwrite, input_files(options))
+    results = mht.rank_all(adata, design, tests, by=by, gene_sets=sets, genes=genes, **arguments)
+    files = study_files(out, results, adata)
+    for group in (group for group in rows if group in results):
+        samples = samples_at(adata, rows[group]).copy()
+        if study:
+            files |= study_files(folders[group], results[group], samples)
+        else:
+            click.echo(f"{by}: {group}")
+            key = group, results.contrasts[0]
+            files |= one_ranking(folders[group], results[key], samples, results.sets_of(key))
+    click.echo(f"{results}\n")
+    write_folder(out, files, paths)
+
+
+def _check_usage(options: dict[str, Any], check_calibration: bool) -> None:
+    if options["repeats"] and not check_calibration:
+        raise click.UsageError("--repeats needs --check-calibration.")
+    if shared.given(options, "against", "at_each") and len(options["pairwise"]) != 1:
+        raise click.UsageError("--against and --at-each need one --pairwise COLUMN.")
+    if check_calibration and is_study(options):
+        raise click.UsageError("--check-calibration checks one test. Run check-calibration for each that matters.")
+
+
+def _gene_sets(path: str | None) -> Any:
+    if path is None:
+        return None
+    from rnaseqmht.io.gene_sets import read_gene_sets
+
+    return read_gene_sets(path)

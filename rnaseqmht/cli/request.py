@@ -15,16 +15,33 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 _PASSED_ON = (
-    "term", "min_log2_fc", "fdr", "network", "preset", "engine", "hidden_factors", "layer", "size_factors", "offsets",
+    "min_log2_fc", "fdr", "network", "preset", "engine", "hidden_factors", "layer", "size_factors", "offsets",
     "n_jobs",
 )  # fmt: skip
 
 
+def is_study(options: dict[str, Any]) -> bool:
+    """Whether the options of `rank` ask for several tests."""
+    return bool(options["pairwise"] or options["contrasts"] or len(options["term"]) > 1)
+
+
+def study_tests(options: dict[str, Any], design: str) -> list[object]:
+    """The contrasts for `rank_all`."""
+    from rnaseqmht.io.contrasts import read_contrasts
+
+    tests: list[object] = [
+        mht.pairwise(name, options["against"], within=options["at_each"]) for name in options["pairwise"]
+    ]
+    if options["contrasts"]:
+        tests.append(read_contrasts(options["contrasts"], design))
+    if any(options[name] for name in ("contrast", "slope", "weight", "coefficient")):
+        tests.append(one_test(options | {"term": ()}))
+    return [*tests, *options["term"]]
+
+
 def analysis_arguments(options: dict[str, Any]) -> dict[str, Any]:
-    """The keywords for `rank_genes` and `check_calibration`."""
+    """The keywords for `rank_genes`, `rank_all` and `check_calibration`, but for what to test."""
     arguments = given(options, *_PASSED_ON)
-    if (contrast := _contrast(options)) is not None:
-        arguments["contrast"] = contrast
     if options["within"]:
         arguments["within"] = _once_each(options["within"], "--within")
     if options["control_genes"]:
@@ -34,20 +51,23 @@ def analysis_arguments(options: dict[str, Any]) -> dict[str, Any]:
     return arguments
 
 
-def _contrast(options: dict[str, Any]) -> object:
+def one_test(options: dict[str, Any]) -> dict[str, Any]:
+    """The keyword that says what to test."""
     parts: list[object] = [*options["contrast"], *filter(None, [options["slope"]])]
     for column in dict.fromkeys(column for column, _, _ in options["weight"]):
         weights = [(level, weight) for name, level, weight in options["weight"] if name == column]
         parts.append((column, _once_each(weights, "--weight")))
-    whole = [name for name in ("term", "coefficient") if options[name]]
-    if len(whole) + bool(parts) != 1 or len(parts) > 2:
+    if len(options["term"]) + bool(options["coefficient"]) + bool(parts) != 1 or len(parts) > 2:
         raise click.UsageError(
             "Say what to test, in one way: --contrast COLUMN A B, --slope COLUMN, --weight COLUMN LEVEL WEIGHT, "
-            "--coefficient NAME WEIGHT or --term TERM. Two of the first three make a difference of differences."
+            "--coefficient NAME WEIGHT or --term TERM. Two of the first three make a difference of differences. "
+            "For several tests, rank takes --pairwise COLUMN or --contrasts FILE."
         )
+    if options["term"]:
+        return {"term": options["term"][0]}
     if options["coefficient"]:
-        return _once_each(options["coefficient"], "--coefficient")
-    return tuple(parts) if len(parts) == 2 else next(iter(parts), None)
+        return {"contrast": _once_each(options["coefficient"], "--coefficient")}
+    return {"contrast": tuple(parts) if len(parts) == 2 else parts[0]}
 
 
 def _once_each(pairs: list[tuple[str, Any]], option: str) -> dict[str, Any]:

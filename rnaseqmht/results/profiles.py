@@ -29,27 +29,36 @@ def profiles(ranking: Ranking) -> pd.DataFrame:
         )
     values = ranking.effects.xs("log2_fc", axis=1, level=1)
     levels = _levels(ranking, list(values.columns))
-    values.columns = pd.MultiIndex.from_frame(levels) if levels.shape[1] > 1 else pd.Index(levels.iloc[:, 0].tolist())
-    values.columns.names = list(levels.columns)
-    order = np.lexsort([levels[column].cat.codes for column in reversed(levels.columns)])
-    return values.iloc[:, order].reindex(ranking.tested.index)
+    names = pd.MultiIndex.from_frame(levels.astype(object))
+    return values.loc[ranking.tested.index, levels.index].set_axis(
+        names if levels.shape[1] > 1 else names.get_level_values(0), axis=1
+    )
+
+
+def effect_order(ranking: Ranking) -> list[str]:
+    """The names of a whole term's effects, in the order of the profile."""
+    return [] if ranking.effects is None else list(_levels(ranking, list(ranking.effects.columns.unique(0))).index)
 
 
 def _levels(ranking: Ranking, effects: list[str]) -> pd.DataFrame:
-    """Each effect's level of each column that varies, from names such as "hours 6, condition act over the mean"."""
+    """Each effect's level of each column that varies, in the order of the levels.
+
+    They are read from names such as "hours 6, condition act over the mean", which every stored ranking has.
+    """
     columns = sorted((name for name in ranking.analysis.readings if name in ranking.samples), key=len, reverse=True)
     start = re.compile(f"(?:^|, )(?:at |per unit of )?({'|'.join(map(re.escape, columns))})(?: |$|(?=, ))")
     parts = [start.split(effect.replace(" over the mean", ""))[1:] for effect in effects]
-    found = pd.DataFrame([dict(zip(part[::2], part[1::2], strict=True)) for part in parts])
+    found = pd.DataFrame([dict(zip(part[::2], part[1::2], strict=True)) for part in parts], effects)
     found = found.loc[:, found.nunique() > 1]
     if not columns or found.empty or found.isna().any(axis=None) or found.duplicated().any():
-        return pd.DataFrame({"effect": pd.Categorical(effects, effects)})
+        return pd.DataFrame({"effect": effects}, effects)
+    sheet_order = getattr(ranking.analysis, "sheet_order", ())
     for column in found:
-        order = [level for level in level_order(ranking.samples[column]) if level in set(found[column])]
+        order = [level for level in level_order(ranking.samples[column], sheet_order) if level in set(found[column])]
         if len(order) < found[column].nunique():  # the points at which a curve was read
             order = level_order(found[column])
         found[column] = pd.Categorical(found[column], order)
-    return found
+    return found.sort_values(list(found.columns))
 
 
 def shapes(values: np.ndarray) -> np.ndarray:

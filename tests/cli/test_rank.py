@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 
 import rnaseqmht as mht
-from rnaseqmht.cli.output import RESULTS, folder_names
+from rnaseqmht.cli.folder import RESULTS
+from rnaseqmht.cli.output import folder_names
 
 PAIRED = 'rank counts.csv --samples samples.csv --design "~ condition + (1|patient)"'
 TEST = "--contrast condition treated control"

@@ -1,0 +1,64 @@
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+
+import rnaseqmht as mht
+from rnaseqmht.plots import study_charts
+from tests.rankings import without_hits
+from tests.time_course import DAYS, typed_study
+
+EARLY, LATE = (("B cells", f"{day} vs Day0") for day in DAYS[1:])
+
+
+@pytest.fixture
+def results():
+    yield typed_study()
+    plt.close("all")
+
+
+@pytest.mark.parametrize("name", ["calls", "overlaps", "fold_changes", "fold_change_heatmap", "gene_across"])
+def test_each_plot_draws_with_and_without_groups(results, name):
+    for study in (results, results["B cells"]):
+        ax = plt.subplots()[1]
+        assert getattr(mht.pl, name)(study, *["G3"] * (name == "gene_across"), ax=ax) is ax and ax.has_data()
+    with pytest.raises(mht.InputError, match="result of rank_all"):
+        getattr(mht.pl, name)(results[EARLY], *["G3"] * (name == "gene_across"))
+
+
+def test_calls_and_overlaps_are_counted(results):
+    early, late = (set(results[key].table.query("significant").index) for key in (EARLY, LATE))
+    calls, overlaps = study_charts.calls(results), study_charts.overlaps(results)
+    assert list(calls.values[calls.rows.index("B cells"), :2]) == [len(early), len(late)]
+    assert np.isnan(calls.values[calls.rows.index("<b>rare")]).all()
+    assert overlaps.text[0, 1] == str(len(early & late))
+    assert overlaps.values[0, 1] == pytest.approx(len(early & late) / len(early))
+
+
+def test_fold_changes_are_matched_by_gene(results):
+    early, late = results[EARLY].table, results[LATE].table
+    (label,) = study_charts.fold_changes(results, LATE, EARLY, ["G45"]).labels
+    assert (label.x, label.y) == (late.loc["id45", "log2_fc"], early.loc["id45", "log2_fc"])
+    grid = study_charts.fold_change_heatmap(results, ["G5"])
+    at = [grid.columns.index(results.label(key)) for key in (EARLY, LATE)]
+    assert list(grid.values[0, at]) == [table.loc["id5", "log2_fc"] for table in (early, late)]
+    assert list(grid.text[0, at]) == ["•", ""]
+    with pytest.raises(mht.InputError, match="no single fold change"):
+        study_charts.fold_changes(results, EARLY, ("B cells", "any effect of time"))
+
+
+def test_the_heatmap_has_leaders_of_every_contrast_in_both_directions(results):
+    assert {int(name[1:]) // 20 for name in study_charts.fold_change_heatmap(results, 9).rows} == {0, 1, 2}
+
+
+def test_a_gene_is_shown_in_every_sample(results):
+    title, chart = study_charts.gene_across(results, "id3")
+    assert title == "G3" and [series.legend for series in chart.series] == DAYS
+    assert [len(series.y) for series in chart.series] == [8, 8, 4] and chart.series[1].y.min() > chart.series[0].y.max()
+
+
+def test_each_cluster_has_a_panel(results):
+    term = results["B cells", "any effect of time"]
+    axes = mht.pl.clusters(term, 3)
+    assert [ax.get_title("left")[:9] for ax in axes] == ["Cluster 1", "Cluster 2", "Cluster 3"]
+    assert [ax.lines[-1].get_ydata().argmax() for ax in axes] == [0, 1, 2]
+    assert "No gene is significant" in mht.pl.clusters(without_hits(term))[0].texts[0].get_text()
