@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from rnaseqmht.errors import listing
+
 if TYPE_CHECKING:
     from rnaseqmht.results.analysis import Analysis
     from rnaseqmht.results.ranking import Ranking
 
+MOST_FLAGS = 8
 STATUS_MEANINGS = {
     "low_count": "too few reads to test",
     "zero_group": "no reads in one group, so the size of the change is uncertain",
@@ -73,6 +76,26 @@ def top_genes(ranking: Ranking, n: int = 5) -> pd.DataFrame:
     return shown.drop(columns="symbol") if list(top["symbol"]) == list(top.index) else shown
 
 
+def sample_flags(ranking: Ranking) -> list[str]:
+    """A line for each thing that the checks on the samples found. A ranking of format 1 has none."""
+    return flag_lines(ranking.sample_checks["flag"]) if "flag" in ranking.sample_checks else []
+
+
+def flag_lines(flags: pd.Series) -> list[str]:
+    """Each distinct sentence, after the samples that have it."""
+    names: dict[str, list[str]] = {}
+    for sample, flag in flags.dropna().items():
+        if flag:
+            names.setdefault(flag, []).append(str(sample))
+    return [f"{listing(samples, 4)}: {flag}" for flag, samples in names.items()]
+
+
+def first_flags(lines: list[str], rest: str) -> list[str]:
+    """As many as suit a printed summary. `rest` says where the others are."""
+    more = [f"{len(lines) - MOST_FLAGS:,} more flags are in {rest}."] * (len(lines) > MOST_FLAGS)
+    return [f"Check {line}" for line in lines[:MOST_FLAGS]] + more
+
+
 def _details(ranking: Ranking) -> list[str]:
     analysis, statuses = ranking.analysis, status_counts(ranking)
     return [
@@ -81,6 +104,7 @@ def _details(ranking: Ranking) -> list[str]:
         *(["Status: " + "; ".join(statuses)] if statuses else []),
         *(["log2_fc is each gene's strongest effect; .effects has them all."] if ranking.effects is not None else []),
         *analysis.facts,
+        *first_flags(sample_flags(ranking), ".sample_checks"),
         *(f"Note: {note}" for note in analysis.notes),
     ]
 

@@ -1,0 +1,96 @@
+"""How much of the variation between samples each column of the sheet explains, and which the design lacks."""
+
+import re
+
+import numpy as np
+import pandas as pd
+from scipy.special import gammaincc
+
+from rnaseqmht.counts.checks.expression import Expression, evenly
+from rnaseqmht.counts.checks.sheet import Column
+from rnaseqmht.design.build import Design
+
+MUCH, BY_CHANCE = 0.1, 0.02  # the least share of what the design leaves, and the largest p-value, that earn a note
+TECHNICAL = re.compile(
+    r"batch|lane|flow_?cell|plate|extraction|(^|[\W_])(run|date|kit|site|cent(er|re))", re.IGNORECASE
+)
+_MOST_SAMPLES = 400
+
+
+def column_shares(expression: Expression, columns: list[Column], design: Design | None) -> pd.DataFrame:
+    """A row for each column, the most telling first.
+
+    `share` is of all the variance of log counts, and `share_beyond_design` of what the design's fixed effects leave;
+    both are adjusted for what as many random columns would take. `confounding` is the share of a design column,
+    `confounded_with`, that the column predicts.
+    """
+    # Ordered by donor, so that a subset of a large study still has repeated samples.
+    donors = next((column.codes for column in columns if column.is_donor), None)
+    order = np.argsort(expression.reads, kind="stable")
+    rows = order[evenly(len(order), _MOST_SAMPLES)] if donors is None else order[donors[order].argsort(kind="stable")]
+    rows = rows[np.isin(np.arange(len(rows)) // 8, evenly(-(-len(rows) // 8), _MOST_SAMPLES // 8))]
+    gram, ones = expression.logs[rows] @ expression.logs[rows].T, np.ones((len(rows), 1))
+    alone = _Residuals(gram, ones)
+    beyond = alone if design is None else _Residuals(gram, design.matrix[rows])
+    tested = {c.name: alone.span(c.matrix[rows]) for c in columns if c.in_design and not c.is_donor}
+    table = []
+    for column in columns:
+        own = alone.span(column.matrix[rows])
+        others = {name: axes for name, axes in tested.items() if name != column.name and axes.size}
+        overlap = {name: np.square(own.T @ axes).sum() / axes.shape[1] for name, axes in others.items()}
+        nearest = max(overlap, key=overlap.__getitem__, default="")
+        extra = (np.nan, np.nan) if column.in_design else beyond.explained(beyond.span(column.matrix[rows]))
+        table.append((alone.explained(own)[0], column.in_design, *extra, nearest, overlap.get(nearest, np.nan)))
+    names = ["share", "in_design", "share_beyond_design", "pvalue", "confounded_with", "confounding"]
+    index = pd.Index([column.name for column in columns], name="column")
+    return pd.DataFrame(table, index, names).sort_values("share", ascending=False, kind="stable")
+
+
+class _Residuals:
+    """The samples' Gram matrix, without what some columns explain."""
+
+    def __init__(self, gram: np.ndarray, columns: np.ndarray) -> None:
+        removed = _orthonormal(columns)
+        self.projection = np.eye(len(gram)) - removed @ removed.T
+        self.gram, self.df = self.projection @ gram @ self.projection, len(gram) - removed.shape[1]
+
+    def span(self, columns: np.ndarray) -> np.ndarray:
+        return _orthonormal(self.projection @ columns)
+
+    def explained(self, axes: np.ndarray) -> tuple[float, float]:
+        """The adjusted share along these axes, and the chance that random axes would take as much."""
+        df, taken, total = self.df, axes.shape[1], self.gram.trace()
+        if not 0 < taken < df or total <= 0:
+            return np.nan, np.nan
+        share, expected = np.einsum("sa,sa->", axes, self.gram @ axes) / total, taken / df
+        # The variance for a random subspace, which is large where a few patterns hold most of the variation.
+        spread = max(np.square(self.gram).sum() / total**2 - 1 / df, 1e-12)
+        variance = 2 * spread * taken * (df - taken) / (df * (df - 1) * (df + 2))
+        pvalue = gammaincc(expected**2 / variance, max(share, 0) * expected / variance)
+        return max((share - expected) / (1 - expected), 0.0), float(pvalue)
+
+
+def _orthonormal(columns: np.ndarray) -> np.ndarray:
+    axes, singular, _ = np.linalg.svd(columns, full_matrices=False)
+    return axes[:, singular > 1e-6]
+
+
+def missing_columns(shares: pd.DataFrame, columns: list[Column]) -> list[str]:
+    """A sentence for each column that the design may need."""
+    notes, donors = [], {column.name for column in columns if column.is_donor}
+    for name, row in shares[~shares["in_design"].astype(bool)].iterrows():
+        other = row["confounded_with"]
+        if row["confounding"] > 0.999 and name not in donors and TECHNICAL.search(str(name)):
+            notes.append(
+                f"The column {name!r} is wholly confounded with {other!r}, so any effect of {name} is credited to "
+                f"{other}. No analysis can tell them apart; say so when you report the result."
+            )
+        elif row["share_beyond_design"] >= MUCH and row["pvalue"] <= BY_CHANCE and other:
+            degree = "not" if row["confounding"] < 0.05 else f"{row['confounding']:.0%}"
+            term = f"(1|{name})" if name in donors else "it"
+            notes.append(
+                f"The column {name!r} is not in the design but explains {row['share_beyond_design']:.0%} of the "
+                f"variation that the design leaves. It is {degree} confounded with {other!r}. Add {term} to the "
+                f"design, unless it is itself an effect of {other}."
+            )
+    return notes[:3]
