@@ -10,6 +10,7 @@ nav:
   - Home: README.md
   - Vignettes:
       - A first analysis: vignettes/first-analysis.md
+      - A whole study: vignettes/whole-study.md
       - The paper, reproduced: vignettes/paper.md
       - Repeated measures: vignettes/repeated-measures.md
       - From single cells to pathways: vignettes/single-cells.md
@@ -18,6 +19,8 @@ nav:
       - Inputs: docs/inputs.md
       - Designs and contrasts: docs/designs.md
       - Results: docs/results.md
+      - A whole study: docs/whole-study.md
+      - The report: docs/report.md
       - The command line: docs/command-line.md
       - Coming from DESeq2 or edgeR: docs/coming-from-deseq2.md
       - Calibration: docs/calibration.md

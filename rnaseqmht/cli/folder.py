@@ -64,6 +64,7 @@ def ranking_files(
 
 
 def study_files(folder: Path, results: Results, adata: AnnData) -> Writers:
+    writers: list[Callable[[Path], object]]
     writers = [results.report, results.write, results.write, partial(_stored, results, adata)]
     files: Writers = {folder / name: writer for name, writer in zip(RESULTS, writers, strict=False)}
     files[folder / SUMMARY] = _table(results.summary)

@@ -117,7 +117,7 @@ def _draw_grid(ax: Axes, grid: Grid) -> None:
         if text:
             dark = np.dot(image.to_rgba(grid.values[row, column])[:3], (0.3, 0.6, 0.1)) < 0.5
             style: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": 8, "parse_math": False}
-            ax.text(column, row, text, color="white" if dark else INK, in_layout=False, **style)
+            ax.text(column, row, str(text), color="white" if dark else INK, in_layout=False, **style)
     start = -0.5
     for name, size in grid.groups:
         ax.text(start + size / 2, 1.01, name, transform=ax.get_xaxis_transform(), ha="center", parse_math=False)

@@ -140,7 +140,9 @@ def find_counts(adata: AnnData, genes: Any, samples: pd.Index, totals: np.ndarra
 def read_analysis(record: Mapping[str, Any], layer: str | None) -> Analysis:
     """`layer` is where the counts are now, if they have moved."""
     values: dict[str, Any] = {name: tuple(each) if isinstance(each, list) else each for name, each in record.items()}
-    return Analysis(**values | ({} if layer is None else {"layer": layer}))
+    if layer is not None:
+        values["layer"] = layer
+    return Analysis(**values)
 
 
 def load(adata: AnnData, key: str, layer: str | None) -> dict[str, Any]:

@@ -173,7 +173,7 @@ class Results(Mapping[Any, Any]):
     def from_anndata(cls, adata: AnnData, key: str = study_storage.DEFAULT_KEY, *, layer: str | None = None) -> Results:
         """Load results that `add_to` stored. The arguments are those of `Ranking.from_anndata`."""
         fields = study_storage.load(adata, key, layer)
-        return cls(**fields | {"rankings": {own: Ranking(**parts) for own, parts in fields["rankings"].items()}})
+        return cls({own: Ranking(**parts) for own, parts in fields.pop("rankings").items()}, **fields)
 
 
 def share_samples(rankings: dict[Key, Ranking]) -> dict[Key, Ranking]:

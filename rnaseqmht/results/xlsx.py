@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import re
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,9 +16,10 @@ import pandas as pd
 from rnaseqmht.errors import InputError
 
 # Excel's limits.
-MOST_ROWS, MOST_COLUMNS, LONGEST_TEXT, LONGEST_NAME = 1_048_576, 16_384, 32_767, 31
+MOST_ROWS, MOST_COLUMNS, LONGEST_TEXT, LONGEST_NAME, TALLEST = 1_048_576, 16_384, 32_767, 31, 409
 DIGITS = 8  # far beyond any estimate's precision, at half the size of a file with all 17
 WIDEST = 60
+MOST_CELLS_IN_MEMORY = 2_000_000  # about 400 MB; a larger workbook is streamed
 _RESERVED = ("history", "general")  # Excel's own sheet, and the writer's word for every sheet
 
 
@@ -57,25 +59,34 @@ def write_sheets(sheets: Mapping[str, Sheet], path: Path) -> None:
                 f"sheet {name!r}. Write a .tsv file instead."
             )
 
-    def formats(sheet: Sheet) -> list[Format]:
-        cells = [Format().set_num_format(_number_format(values)) for _, values in sheet.frame.items()]
-        return [cell.set_text_wrap().set_align("top") for cell in cells] if sheet.prose else cells
+    def cell(values: pd.Series, prose: bool) -> Format:
+        style = Format().set_num_format(_number_format(values)).set_indent(int(values.dtype.kind not in "iuf"))
+        return style.set_text_wrap().set_align("top") if prose else style
 
     def each(setting: Callable[[Sheet], Any]) -> dict[str, Any]:
         return {name: setting(sheet) for name, sheet in sheets.items()}
 
     header = Format().set_bold().set_background_color("#DDE6EF").set_text_wrap().set_align("top")
-    file = io.BytesIO()  # so that a full disk is an ordinary OSError
-    write_worksheets(
-        [(name, _records(sheet.frame)) for name, sheet in sheets.items()],
-        file,
-        freeze_panes=each(lambda sheet: {"row": 1, "col": sheet.frozen_columns}),
-        autofilter=each(lambda sheet: not sheet.prose),
-        column_formats=each(formats),
-        column_widths=each(lambda sheet: [_width(values, sheet.prose) for _, values in sheet.frame.items()]),
-        header_format=each(lambda _: header),
-    )
-    path.write_bytes(file.getbuffer())
+    in_memory = sum(sheet.frame.size for sheet in sheets.values()) <= MOST_CELLS_IN_MEMORY
+    file = io.BytesIO()
+    try:
+        write_worksheets(
+            [(name, _records(sheet.frame)) for name, sheet in sheets.items()],
+            file if in_memory else path,
+            dedupe_strings=each(lambda _: in_memory),  # without it, each sheet is streamed through a temporary file
+            freeze_panes=each(lambda sheet: {"row": 1, "col": sheet.frozen_columns}),
+            autofilter=each(lambda sheet: not sheet.prose),
+            column_formats=each(lambda sheet: [cell(values, sheet.prose) for _, values in sheet.frame.items()]),
+            column_widths=each(_widths),
+            row_heights=each(_heights),
+            header_format=each(lambda _: header),
+        )
+    except BaseException as error:  # when a temporary file cannot be written, the writer panics
+        if type(error).__name__ != "PanicException":
+            raise
+        raise OSError(f"The workbook's temporary files could not be written ({error})") from error
+    if in_memory:
+        path.write_bytes(file.getbuffer())
 
 
 def _number_format(values: pd.Series) -> str:
@@ -83,14 +94,30 @@ def _number_format(values: pd.Series) -> str:
         if str(values.name).startswith(("pvalue", "qvalue", "lfsr")):
             return "[<0.001]0.0E+00;0.000"
         return "#,##0" if (values.dropna() % 1 == 0).all() else "#,##0.00"
+    if values.dtype.kind == "b":
+        return '"TRUE";"TRUE";"FALSE"'  # LibreOffice would show 1 and 0
     # In a cell that is not marked as text, SEPT2 turns into a date when the cell is edited.
-    return {"b": "General", "i": "0", "u": "0"}.get(values.dtype.kind, "@")
+    return "0" if values.dtype.kind in "iu" else "@"
 
 
-def _width(values: pd.Series, prose: bool) -> float:
-    longest = 8 if values.dtype.kind in "biuf" else max((len(str(value)) for value in values.head(200)), default=0)
-    heading = min(len(str(values.name)), 18) + 3  # with room for the filter's button
-    return min(max(longest + 2, heading), WIDEST * (1 + prose))
+def _widths(sheet: Sheet) -> list[float]:
+    widths = []
+    for name, values in sheet.frame.items():
+        longest = 8 if values.dtype.kind in "biuf" else max((len(str(value)) for value in values.head(200)), default=0)
+        heading = min(len(str(name)), 18) + 3  # with room for the filter's button
+        widths.append(float(min(max(1.15 * longest + 3, heading), WIDEST * (1 + sheet.prose))))
+    return widths
+
+
+def _heights(sheet: Sheet) -> dict[int, float]:
+    """Of the rows whose text wraps, in points: not every spreadsheet makes room by itself."""
+    widths = _widths(sheet)
+    rows = [sheet.frame.columns, *(sheet.frame.to_numpy() if sheet.prose else [])]
+    lines = (
+        max(len(textwrap.wrap(str(text), int(width - 2))) for text, width in zip(row, widths, strict=True))
+        for row in rows
+    )
+    return {number: min(15 * count + 3, TALLEST) for number, count in enumerate(lines)}
 
 
 def _records(frame: pd.DataFrame) -> Iterator[dict[str, Any]]:

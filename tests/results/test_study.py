@@ -102,3 +102,12 @@ def test_a_note_is_given_once_with_whom_it_concerns():
     rankings = {key: noted(each, "All.", *["Some."] * (key[0] == "T/NK")) for key, each in typed_study().items()}
     printed = str(dataclasses.replace(typed_study(), rankings=rankings))
     assert printed.count("Note:") == 2 and "Note: All." in printed and "Note: (T/NK) Some." in printed
+
+
+def test_a_workbook_too_large_for_memory_is_streamed_with_the_same_cells(tmp_path, monkeypatch):
+    ranking = typed_study()["B cells", "any effect of time"]
+    ranking.write(tmp_path / "held.xlsx")
+    monkeypatch.setattr("rnaseqmht.results.xlsx.MOST_CELLS_IN_MEMORY", 0)
+    ranking.write(tmp_path / "streamed.xlsx")
+    held, streamed = (pd.read_excel(tmp_path / f"{name}.xlsx", None) for name in ("held", "streamed"))
+    assert list(held) == ["genes", "group means", "about"] and all(held[name].equals(streamed[name]) for name in held)
