@@ -4,7 +4,10 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # The network needs no GPU. On Linux, PyPI's torch is a CUDA build of several gigabytes; for the small CPU build, set
 # PIP_EXTRA_INDEX_URL to PyTorch's CPU index (pip then prefers it).
-TORCH ?= torch==2.13.0
+# The bound is the newest release that was tested; an older system gets the newest that has a wheel for it.
+TORCH ?= torch<=2.13.0
+# Where the newest release of a library has no wheel, take an earlier one rather than compile it.
+INSTALL := $(BIN)/pip install --quiet --prefer-binary
 
 .PHONY: demo test lint docs vignettes
 
@@ -28,9 +31,9 @@ docs: $(VENV)/.extra-docs
 
 $(VENV)/.package: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet "$(TORCH)" --editable .
+	$(INSTALL) "$(TORCH)" --editable .
 	touch $@
 
 $(VENV)/.extra-%: $(VENV)/.package
-	$(BIN)/pip install --quiet --editable ".[$*]"
+	$(INSTALL) --editable ".[$*]"
 	touch $@

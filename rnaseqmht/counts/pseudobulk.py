@@ -3,19 +3,18 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import anndata
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from rnaseqmht.counts.validate import MAX_ENTRIES, NOTES, why_not_counts
+from rnaseqmht.counts.sums import first_cells, sum_by_sample
+from rnaseqmht.counts.validate import MAX_ENTRIES, NOTES, frame_in_memory, why_not_counts
 from rnaseqmht.errors import InputError, unknown
+from rnaseqmht.parallel import Workers
 
-_BLOCK = 131_072  # stored values at a time; larger blocks fall out of the processor's cache
 _PROBED_CELLS = 200
 
 
@@ -25,20 +24,23 @@ def pseudobulk(
     *,
     layer: str | None = None,
     min_cells: int = 1,
+    n_jobs: int | None = None,
 ) -> anndata.AnnData:
     """Sum the counts of the cells of each sample.
 
     Parameters
     ----------
     cells
-        Cells x genes: dense or sparse, in memory or backed. Given the path of an h5ad file or a zarr store, only one
-        block of counts is in memory at a time, even from a layer (which a backed AnnData loads whole).
+        Cells x genes: dense or sparse, in memory, backed or in dask. Given the path of an h5ad file or a zarr store,
+        only one block of counts is in memory at a time, even from a layer (which a backed AnnData loads whole).
     by
         The columns of `obs` that together define a sample, such as ``["donor", "condition", "cell_type"]``.
     layer
         The layer that holds raw counts, if ``X`` does not.
     min_cells
         Leave out samples with fewer cells.
+    n_jobs
+        The most threads to use. By default, the cores that this process was granted.
 
     Returns
     -------
@@ -55,6 +57,7 @@ def pseudobulk(
     ([[5, 1], [2, 2]], ['donor', 'age', 'n_cells'])
     """
     by = [by] if isinstance(by, str) else list(dict.fromkeys(by))
+    workers = Workers.from_arguments(n_jobs)
     with _opened(cells) as (obs, var, matrices):
         sample_of = _samples_of_cells(obs, by)
         samples = _describe(obs, sample_of, by)
@@ -66,9 +69,12 @@ def pseudobulk(
                 f"by={by} makes {len(samples):,} samples of {len(var):,} genes, past the limit of {MAX_ENTRIES:,} "
                 "counts. Leave out a column that differs from cell to cell."
             )
-        sums = _sum_by_sample(_raw_counts(matrices, layer), sample_of, len(samples))
+        sums = sum_by_sample(_raw_counts(matrices, layer), sample_of, len(samples), workers)
     sums = sums if kept.all() else sums[kept]
-    result = anndata.AnnData(sums if (sums % 1).any() else sums.astype(np.int64), obs=samples[kept], var=var.copy())
+    if not np.isfinite(sums).all():
+        raise InputError("Some cells have missing (NaN) or infinite values. Give raw counts, with 0 for no reads.")
+    whole = sums.astype(np.int64)
+    result = anndata.AnnData(whole if (whole == sums).all() else sums, obs=samples[kept], var=var.copy())
     notes = [f"{len(obs):,} cells were summed into {len(samples):,} samples by {', '.join(by)}."]
     if not kept.all():
         notes.append(f"Left out {(~kept).sum():,} samples with fewer than {min_cells} cells.")
@@ -80,7 +86,7 @@ def pseudobulk(
 def _opened(cells: Any) -> Iterator[tuple[pd.DataFrame, pd.DataFrame, Mapping[str | None, Any]]]:
     """obs, var, and X (under None) and the layers, each still on disk if it was."""
     if isinstance(cells, anndata.AnnData):
-        yield cells.obs, cells.var, {**cells.layers, None: cells.X}
+        yield frame_in_memory(cells.obs), frame_in_memory(cells.var), {**cells.layers, None: cells.X}
         return
     if not isinstance(cells, str | os.PathLike):
         raise InputError(f"Expected an AnnData of cells by genes, or the path of one, not {type(cells).__name__}.")
@@ -149,45 +155,4 @@ def _raw_counts(matrices: Mapping[str | None, Any], layer: str | None) -> Any:
 def _problem(matrix: Any) -> str | None:
     if matrix is None or not matrix.shape[1]:
         return "is empty"
-    if getattr(matrix, "format", None) not in ("csr", "csc"):
-        return why_not_counts(np.asarray(matrix[:_PROBED_CELLS]))
-    if matrix.format == "csr" or sparse.issparse(matrix):
-        return why_not_counts(matrix[:_PROBED_CELLS].toarray())
-    # On disk and stored by gene, where a slice of cells would load them all.
-    probe = np.zeros((min(_PROBED_CELLS, matrix.shape[0]), matrix.shape[1]))
-    for genes, lengths, cells, values in _stored(matrix):
-        first = cells < len(probe)
-        probe[cells[first], np.repeat(genes, lengths)[first]] = values[first]
-    return why_not_counts(probe)
-
-
-def _stored(matrix: Any) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
-    """Blocks of a CSR or CSC matrix: some rows (or columns), their lengths, their indices and their values."""
-    arrays = vars(matrix) if sparse.issparse(matrix) else matrix.group
-    indptr, indices, data = arrays["indptr"][:], arrays["indices"], arrays["data"]
-    # A read from a compressed file inflates whole chunks, so it should span many.
-    compressed = getattr(data, "compression", None) or hasattr(data, "compressors")  # HDF5 or zarr
-    block = _BLOCK * (32 if compressed else 1)
-    starts = np.unique(indptr[:-1] // block, return_index=True)[1].tolist()
-    for start, stop in pairwise([*starts, len(indptr) - 1]):
-        part = slice(int(indptr[start]), int(indptr[stop]))
-        yield np.arange(start, stop), np.diff(indptr[start : stop + 1]), indices[part], data[part]
-
-
-def _sum_by_sample(matrix: Any, sample_of: np.ndarray, n_samples: int) -> np.ndarray:
-    """Sums in float64, since float32 stops counting at 17 million."""
-    n_cells, n_genes = matrix.shape
-    sums = np.zeros((n_samples, n_genes))
-    if getattr(matrix, "format", None) not in ("csr", "csc"):
-        step = max(32 * _BLOCK // n_genes, 1)
-        for start in range(0, n_cells, step):
-            present, row = np.unique(sample_of[start : start + step], return_inverse=True)
-            members = sparse.csr_array((np.ones(len(row)), (row, np.arange(len(row)))))
-            sums[present] += members @ np.asarray(matrix[start : start + step])
-        return sums
-    row_start = sample_of * n_genes
-    for major, lengths, minor, values in _stored(matrix):
-        place = np.repeat(row_start[major] if matrix.format == "csr" else major, lengths)
-        place += minor if matrix.format == "csr" else row_start[minor]
-        np.add.at(sums.ravel(), place, values.astype(float))
-    return sums
+    return why_not_counts(first_cells(matrix, _PROBED_CELLS))

@@ -16,7 +16,7 @@ MAX_WORKBOOK_CELLS = 20 * 10**6
 MAX_SHEET_CELLS = 4 * 10**6
 MAX_SHEET_COLUMNS = 5_000
 _NOT_COUNTS = 100  # rows or columns of annotation, which are not told apart until the table is parsed
-_BYTES_A_CELL = 32  # at the peak, from the text to an AnnData
+BYTES_A_CELL = 32  # at the peak, from the text to an AnnData
 _CELLS = "If these are single cells, read them with scanpy and sum them with rnaseqmht.pseudobulk."
 
 
@@ -48,9 +48,9 @@ def check_sheet(source: Source, rows: int, columns: int) -> None:
         raise too_large(source, "cells", MAX_SHEET_CELLS, cure)
 
 
-def check_memory(cells: int) -> None:
+def check_memory(n_bytes: int) -> None:
     """Raise at once the MemoryError that parsing would end in. The pages are never touched, so this costs nothing."""
-    np.empty(cells * _BYTES_A_CELL, np.uint8)
+    np.empty(n_bytes, np.uint8)
 
 
 @contextmanager

@@ -16,7 +16,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from rnaseqmht.errors import InputError
-from rnaseqmht.io.limits import MAX_LINE, Source, check_memory, too_large, within_memory
+from rnaseqmht.io.limits import BYTES_A_CELL, MAX_LINE, Source, check_memory, too_large, within_memory
 from rnaseqmht.io.numerals import IN_DOUBT, LIKE_A_NUMBER, may_be_thousands
 from rnaseqmht.io.numerals import to_numbers as to_numbers
 from rnaseqmht.io.text import UNREADABLE, read_text, unreadable
@@ -126,7 +126,7 @@ class Delimited:
         while lines := file.readlines(2**22):
             rows += sum(1 for line in lines if line.lstrip(' \t,;"\n'))
             check_shape(rows, columns)
-        check_memory(rows * columns)
+        check_memory(rows * columns * BYTES_A_CELL)
 
     def _read(self, start: int, width: int, text: list[int]) -> pd.DataFrame:
         # pandas would take a wide table a few rows at a time, and keep an array for each column of each piece. It also

@@ -11,7 +11,7 @@ from zipfile import BadZipFile
 import pandas as pd
 
 from rnaseqmht.errors import InputError
-from rnaseqmht.io.limits import Source, check_bytes
+from rnaseqmht.io.limits import Source, check_bytes, check_memory
 
 # What reading a file can raise, if it is damaged or of another kind.
 UNREADABLE = (OSError, EOFError, UnicodeError, BadZipFile, zlib.error, csv.Error, pd.errors.ParserError)
@@ -27,6 +27,7 @@ def read_bytes(path: Path) -> bytes:
     with open_bytes(path) as file:
         while content.write(file.read(2**24)):
             check_bytes(path, content.tell())
+            check_memory(3 * content.tell())  # the decoder would take a lack of memory for a wrong encoding
     return content.getvalue()
 
 
@@ -34,7 +35,7 @@ def read_text(path: Path) -> str:
     """Text in UTF-8, or as Excel on Windows saves it: UTF-16 with a byte-order mark, or Windows-1252."""
     from bs4 import UnicodeDammit
 
-    return UnicodeDammit(read_bytes(path), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    return UnicodeDammit(read_bytes(path) or b"\n", user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
 def open_file(path: Path) -> IO[str]:

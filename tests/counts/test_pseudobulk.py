@@ -8,6 +8,7 @@ from scipy import sparse
 
 import rnaseqmht as mht
 from rnaseqmht.counts import pseudobulk as module
+from rnaseqmht.counts import sums
 
 BY = ["donor", "cell_type"]
 
@@ -34,9 +35,9 @@ def expected(cells):
 
 
 @pytest.mark.parametrize("kind", [np.array, sparse.csr_matrix, sparse.csc_matrix, sparse.csr_array])
-@pytest.mark.parametrize("place", ["memory", "view", "backed", "h5ad", "zarr"])
+@pytest.mark.parametrize("place", ["memory", "view", "backed", "h5ad", "zarr", "lazy", "dask"])
 def test_every_storage_gives_the_same_sums(kind, place, tmp_path, monkeypatch):
-    monkeypatch.setattr(module, "_BLOCK", 7)
+    monkeypatch.setattr(sums, "_BLOCK", 27)
     cells = make_cells()
     cells.X = kind(cells.X)
     source = cells = cells[5:] if place == "view" else cells
@@ -45,7 +46,26 @@ def test_every_storage_gives_the_same_sums(kind, place, tmp_path, monkeypatch):
     elif place in ("backed", "h5ad"):
         cells.write_h5ad(source := tmp_path / "cells.h5ad")
         source = anndata.read_h5ad(source, backed="r") if place == "backed" else source
-    assert (expected(cells) == mht.pseudobulk(source, BY).X).all()
+    elif place == "lazy":
+        pytest.importorskip("xarray")
+        cells.write_h5ad(tmp_path / "cells.h5ad")
+        source = anndata.experimental.read_lazy(tmp_path / "cells.h5ad")
+    elif place == "dask":
+        blocks = pytest.importorskip("dask.array").from_array(make_cells().X, chunks=(25, 4)).map_blocks(kind)
+        source = anndata.AnnData(blocks, obs=cells.obs)
+    assert (expected(cells) == mht.pseudobulk(source, BY, n_jobs=3).X).all()
+
+
+@pytest.mark.parametrize("kind", [sparse.csr_matrix, sparse.csc_matrix])
+def test_faults_beyond_the_first_cells_are_refused(kind):
+    cells = make_cells(300)
+    cells.X[-1, -1] = np.nan
+    cells.X = kind(cells.X)
+    with pytest.raises(mht.InputError, match="missing"):
+        mht.pseudobulk(cells, BY)
+    cells.X.indices[-1] = 10**6
+    with pytest.raises(mht.InputError, match="damaged"):
+        sums.sum_by_sample(cells.X, np.zeros(300, int), 1, module.Workers(1))
 
 
 @given(st.integers(1, 80), st.integers(0, 99))

@@ -68,7 +68,7 @@ def test_an_endless_line(write, monkeypatch, unparsed):
 
 
 def test_too_little_memory(write, monkeypatch, unparsed):
-    monkeypatch.setattr(limits, "_BYTES_A_CELL", 2**59)
+    monkeypatch.setattr(tables, "BYTES_A_CELL", 2**59)
     with pytest.raises(mht.InputError, match="too large for the memory"):
         mht.read_counts(write("c.csv", "gene,a\ng,1\n"))
 
