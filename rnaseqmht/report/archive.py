@@ -44,5 +44,8 @@ class Archive:
         # All first bytes, then all second bytes, and so on (HDF5's shuffle filter), which compresses far better.
         return self.add(words.view(np.uint8).reshape(-1, 4).T.tobytes(), level=1)
 
+    def total_size(self) -> int:
+        return sum(map(len, self.blocks.values()))
+
     def size(self, reference: Reference) -> int:
         return len(self.blocks[reference["key"]])

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rnaseqmht.plots.chart import ASINH_WIDTH, INK, WIDE_DECADES, Axis, Chart, Drawing, Grid, Series
+from rnaseqmht.plots.chart import ASINH_WIDTH, INK, Axis, Chart, Drawing, Grid, Series
 from rnaseqmht.report.archive import Archive
 
 # Where many genes' coordinates must travel with a chart, one gene stands for each of so many cells across and up.
@@ -50,14 +50,7 @@ def _axis(axis: Axis, span: np.ndarray) -> dict[str, Any]:
         "linecolor": INK,
     }
     if axis.scale == "log":
-        layout |= {"type": "log", "dtick": 1 if np.ptp(span) > 2.5 else "D2", "tickformat": ",~g"}
-        if np.ptp(span) > WIDE_DECADES:
-            layout |= {
-                "dtick": np.ceil(np.ptp(span) / 7),
-                "tickformat": None,
-                "exponentformat": "power",
-                "minexponent": 0,
-            }
+        layout["type"] = "log"
     if axis.ticks is not None:
         places = _coordinates(axis, np.array(list(axis.ticks), dtype=float))
         layout |= {"tickvals": places.tolist(), "ticktext": list(map(_text, axis.ticks.values()))}

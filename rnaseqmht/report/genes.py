@@ -8,6 +8,7 @@ import pandas as pd
 
 from rnaseqmht.report.archive import Archive
 from rnaseqmht.results import summary
+from rnaseqmht.results.profiles import effect_order
 from rnaseqmht.results.ranking import Ranking
 
 STATISTICS = [
@@ -59,22 +60,22 @@ def statistics(ranking: Ranking, genes: pd.Index, archive: Archive) -> dict[str,
     for name, values in kinds.items():
         codes, levels = pd.factorize(values.astype(object))
         columns[name], labels[name] = archive.numbers(codes, 0), list(map(str, levels))
-    effects = [] if ranking.effects is None else ranking.effects.columns.unique(0)
+    effects = []
+    if ranking.effects is not None:
+        estimates = ranking.effects.xs("log2_fc", axis=1, level=1).reindex(table.index)
+        effects = [[name, archive.numbers(estimates[name], decimals)] for name in effect_order(ranking)]
     return {
         "columns": columns,
         "labels": labels,
         "decimals": decimals,
         # In the order of all genes, so that the rankings of one fit share it.
-        "meanCount": archive.numbers(table["mean_count"].reindex(genes)),
-        "effects": [
-            [str(name), archive.numbers(ranking.effects[name, "log2_fc"].reindex(table.index), decimals)]  # type: ignore[index]
-            for name in effects
-        ],
+        "meanCount": archive.numbers(table["mean_count"].reindex(genes), 2),
+        "effects": effects,
         "statuses": summary.STATUS_MEANINGS,
     }
 
 
-def counts(rankings: Sequence[Ranking], genes: pd.Index, archive: Archive, most_bytes: int) -> dict[str, Any]:
+def counts(rankings: Sequence[Ranking], genes: pd.Index, archive: Archive, most_bytes: int) -> str:
     """The reads that the rankings of one fit share: of every gene if they fit in `most_bytes`, else the best ranked."""
     first = rankings[0]
     best = pd.concat([ranking.table["rank"] for ranking in rankings], axis=1).min(axis=1).sort_values(kind="stable")
@@ -93,8 +94,9 @@ def counts(rankings: Sequence[Ranking], genes: pd.Index, archive: Archive, most_
     kept = order[: max(1, int(most_bytes / bytes_per_gene))]
     if len(kept) < len(order):  # the best ranked have more reads than the rest
         kept = kept[: max(1, int(len(kept) * min(1, most_bytes / sum(map(probe.size, packed(kept, probe).values())))))]
-    return packed(kept, archive) | {
+    about = {
         "genes": archive.numbers(genes.get_indexer(first.counts.columns[kept]), 0),
         "kept": len(kept),
         "samples": list(map(str, first.samples.index)),
     }
+    return archive.json(packed(kept, archive) | about)

@@ -13,7 +13,7 @@ from rnaseqmht.results.ranking import CalibrationResult, Ranking
 
 __all__ = ["NOISY", "write_report"]
 
-COUNT_BYTES = 9_000_000  # of the file, for counts; enough for 20,000 genes in about 250 samples
+COUNT_BYTES = 12_000_000  # of the file, for counts; enough for 20,000 genes in about 400 samples
 LIBRARIES = ("plotly", "datatables", "write-excel-file")
 
 
@@ -26,8 +26,8 @@ def write_report(
     check_name(path)
     with atomic(path) as temporary:
         archive, genes = Archive(), gene_data.annotation([ranking])
-        counts = gene_data.counts([ranking], genes.index, archive, COUNT_BYTES)
-        view = ranking_view(ranking, genes.index, counts, archive, calibration=calibration, gene_sets=gene_sets)
-        contents = {"genes": archive.json(gene_data.names(genes)), "views": [view.data], "overview": None}
+        view = ranking_view(ranking, genes.index, archive, calibration=calibration, gene_sets=gene_sets)
+        views = [view.data | {"counts": gene_data.counts([ranking], genes.index, archive, COUNT_BYTES)}]
+        contents = {"genes": archive.json(gene_data.names(genes)), "views": views, "overview": None}
         page = document("report.html", archive, contents, LIBRARIES, title=view.data["name"], first=view.html)
         temporary.write_text(page, encoding="utf-8")

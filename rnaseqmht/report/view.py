@@ -12,7 +12,7 @@ from rnaseqmht.report import genes as gene_data
 from rnaseqmht.report.archive import Archive
 from rnaseqmht.report.document import render
 from rnaseqmht.report.figures import chart_figure, figures
-from rnaseqmht.results import wording
+from rnaseqmht.results import summary, wording
 from rnaseqmht.results.methods import methods
 from rnaseqmht.results.ranking import CalibrationResult, Ranking
 
@@ -42,7 +42,7 @@ def _drawings(ranking: Ranking) -> dict[str, Drawing]:
 
 
 def sample_facts(ranking: Ranking) -> dict[str, Any]:
-    """What samples.html says. A ranking of format 1 has no flags and no weights, so nothing is said of them."""
+    """What ranking_samples.html says. A ranking of format 1 has no flags and no weights, so nothing is said of them."""
     checks = ranking.sample_checks
     noise = checks["noise"].sort_values(ascending=False)
     weights = checks["weight"].sort_values() if "weight" in checks else pd.Series(dtype=float)
@@ -50,6 +50,7 @@ def sample_facts(ranking: Ranking) -> dict[str, Any]:
         "checks": checks,
         "noisy": list(noise.index[noise > NOISY]),
         "shallow": list(checks.index[checks["library_size"] < SHALLOW * checks["library_size"].median()]),
+        "flags": summary.sample_flags(ranking),
         "lighter": weights[weights < LESS_WEIGHT],
         "sheet": ranking.samples[[name for name in ranking.analysis.readings if name in ranking.samples]],
         "NOISY": NOISY,
@@ -60,7 +61,6 @@ def sample_facts(ranking: Ranking) -> dict[str, Any]:
 def ranking_view(
     ranking: Ranking,
     genes: pd.Index,
-    counts: dict[str, Any],
     archive: Archive,
     *,
     name: str | None = None,
@@ -83,7 +83,6 @@ def ranking_view(
         clusters=[title for title, _ in panels],
         MOST_LISTED_SETS=MOST_LISTED_SETS,
         drawings=drawings,
-        genes_with_counts=counts["kept"],
         methods=methods(ranking),
         **sample_facts(ranking),
     )
@@ -92,12 +91,12 @@ def ranking_view(
     data = gene_data.statistics(ranking, genes, archive) | {
         "name": name or ranking.analysis.hypothesis,
         "wholeTerm": ranking.effects is not None,
-        "isInteraction": len(wording.tested_columns(ranking)) > 1,
+        "tested": wording.tested_columns(ranking),
+        "levels": ranking.analysis.levels,
         "unsigned": wording.is_range(ranking),
         "effectLabel": wording.effect_label(ranking),
         "figures": figures(drawings, archive),
         "countFigure": archive.json(chart_figure(layout)),
-        "counts": archive.json(counts),
         "sizeFactors": ranking.sample_checks["size_factor"].tolist(),
     }
     return View(html, data)

@@ -9,12 +9,13 @@ if TYPE_CHECKING:
     from rnaseqmht.results.ranking import Ranking
 
 WHOLE_TERM, SLOPE = "any effect of ", "per unit of "
+ASIDE = re.compile("(?=, at |, without )")  # begins what a hypothesis holds fixed or leaves out
 
 
 def tested_columns(ranking: Ranking) -> list[str]:
     """The columns of the sample sheet whose effect is tested, in the order of the hypothesis."""
     analysis = ranking.analysis
-    test = analysis.hypothesis.partition(", at ")[0]
+    test = ASIDE.split(analysis.hypothesis)[0]
     # A hypothesis names a column at the start of each of its parts, or after the words for a term or a slope.
     before = f"(?:^|{WHOLE_TERM}|{SLOPE}(?:\\w+\\()?|, | by |(?<=\\S):)"
     places = {name: re.search(f"{before}{re.escape(name)}(?!\\w)", test) for name in analysis.readings}
@@ -22,13 +23,20 @@ def tested_columns(ranking: Ranking) -> list[str]:
     return [name for _, name in found] or [name for name in [analysis.column] if name and name in ranking.samples]
 
 
+def _compared(ranking: Ranking) -> tuple[str, str] | None:
+    """The two levels, or combinations of levels, of "a over b"."""
+    start = re.escape(":".join(tested_columns(ranking)))
+    cells = re.fullmatch(f"{start}:? (.+) over (.+)", ASIDE.split(ranking.analysis.hypothesis)[0])
+    return ranking.analysis.levels or (cells and (cells[1], cells[2]))
+
+
 def question(ranking: Ranking) -> str:
     """What the test asks of each gene, as a question."""
     analysis, columns = ranking.analysis, tested_columns(ranking)
-    test, held, where = analysis.hypothesis.partition(", at ")
-    ending = f"{held}{where}?"
-    if analysis.levels is not None:
-        return f"Which genes differ between {analysis.levels[0]} and {analysis.levels[1]}{ending}"
+    test, *asides = ASIDE.split(analysis.hypothesis)
+    ending = "".join(asides) + "?"
+    if levels := _compared(ranking):
+        return f"Which genes differ between {levels[0]} and {levels[1]}{ending}"
     if len(columns) > 1:
         return f"In which genes does the effect of {columns[0]} depend on {' and '.join(columns[1:])}{ending}"
     if columns and test.startswith(SLOPE):
@@ -48,8 +56,8 @@ def effect_label(ranking: Ranking) -> str:
     analysis = ranking.analysis
     if ranking.effects is not None:
         return "log2 range, highest minus lowest" if is_range(ranking) else "Strongest log2 fold change"
-    if analysis.levels is not None:
-        return f"log2 fold change, {analysis.levels[0]} over {analysis.levels[1]}"
+    if levels := _compared(ranking):
+        return f"log2 fold change, {levels[0]} over {levels[1]}"
     if len(tested_columns(ranking)) > 1:
         return "Difference of log2 fold changes"
     return f"log2 fold change {analysis.hypothesis}" if analysis.hypothesis.startswith(SLOPE) else "log2 fold change"
@@ -59,8 +67,8 @@ def effect_meaning(ranking: Ranking) -> str:
     """How to read `log2_fc` and, for a whole term, each effect."""
     analysis, columns = ranking.analysis, tested_columns(ranking)
     if ranking.effects is None:
-        if analysis.levels is not None:
-            a, b = analysis.levels
+        if levels := _compared(ranking):
+            a, b = levels
             return f"A log2 fold change of +1 means twice as much in {a} as in {b}, and -1 half as much."
         if len(columns) > 1:
             return (

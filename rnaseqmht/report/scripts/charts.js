@@ -1,5 +1,6 @@
 // Drawing figures, and drawing them again when their width or zoom changes or the page is printed.
 const DOUBLE_CLICK = 450; // milliseconds
+const PAGE_HEIGHT = 800; // pixels that paper has for a chart, beside its heading and caption
 const byTouch = matchMedia("(pointer: coarse), (max-width: 600px)"); // where a swipe must scroll the page
 const charts = new Map(); // element -> { figure, names, onChoose, onZoom, zoom, width }
 
@@ -21,14 +22,14 @@ function prepared(figure, columns) {
 function redraw(node) {
   const chart = charts.get(node), { figure, names, zoom } = chart;
   chart.width = node.closest("figure").clientWidth;
-  const layout = fitLayout(figure, chart.width, !document.body.matches(".printing"));
+  const printing = document.body.matches(".printing"), layout = fitLayout(figure, chart.width, !printing, zoom);
   const zooms = !byTouch.matches && figure.data.some((trace) => trace.meta === "genes");
-  if (zoom) [layout.xaxis.range, layout.yaxis.range] = structuredClone(zoom);
   for (const name of ["xaxis", "yaxis", "yaxis2"]) if (layout[name]) layout[name].fixedrange = !zooms || name === "yaxis2";
   const data = figure.data.map((trace) => (trace.meta === "genes" && trace.customdata ? thinned(trace, layout) : trace.z ? fitGrid(trace, layout) : { ...trace }));
   for (const trace of data) if (names?.[trace.meta]) trace.text = trace.customdata?.map((row) => plain(names[trace.meta](row)));
   const config = { displayModeBar: false, showTips: false, doubleClick: false, doubleClickDelay: DOUBLE_CLICK, showAxisDragHandles: false };
   node.style.width = `${layout.width}px`;
+  node.style.zoom = printing ? Math.min(1, PAGE_HEIGHT / layout.height) : 1;
   // With no images or formulas to wait for, plotly has drawn when it returns, as printing needs.
   Plotly.react(node, data, { ...layout, dragmode: zooms && "zoom" }, config);
   if (figure.labels?.length) Plotly.relayout(node, { annotations: placeLabels(figure.labels, node._fullLayout) });
@@ -47,14 +48,31 @@ function zoomTo(node, zoom) {
   if (zoom || chart.zoom) chart.onZoom ? chart.onZoom(node.id, zoom) : setZoom(node, zoom);
 }
 
+// A finger is wider than a point, and plotly answers only what a pointer hovers over.
+function tap(node, { clientX, clientY }) {
+  const { xaxis, yaxis } = node._fullLayout, { left, top } = node.getBoundingClientRect(), { onChoose } = charts.get(node);
+  let nearest, reach = 20;
+  for (const { meta, x, y, customdata } of node.data.filter(({ meta }) => onChoose?.[meta])) {
+    customdata.forEach((row, i) => {
+      const distance = Math.hypot(left + xaxis._offset + xaxis.c2p(x[i]) - clientX, top + yaxis._offset + yaxis.c2p(y[i]) - clientY);
+      if (distance < reach) [nearest, reach] = [() => onChoose[meta](row), distance];
+    });
+  }
+  nearest?.();
+}
+
 function listen(node) {
-  let waiting, lastDoubleClick = -Infinity;
+  let waiting, touched, lastDoubleClick = -Infinity;
+  node.addEventListener("pointerdown", (event) => (touched = event.pointerType === "touch" && !node.layout.dragmode));
+  node.addEventListener("pointerup", (event) => touched && !event.target.closest(".annotation, .legend") && tap(node, event));
+  // The click that follows a tap would land on whatever the page has scrolled to.
+  node.addEventListener("touchend", (event) => event.cancelable && !event.target.closest(".annotation, .legend") && event.preventDefault());
   node.on("plotly_click", ({ points: [point] }) => {
     const { onChoose } = charts.get(node), kind = point.data.meta;
     clearTimeout(waiting);
-    if (performance.now() - lastDoubleClick < DOUBLE_CLICK) return;
+    if (touched || performance.now() - lastDoubleClick < DOUBLE_CLICK) return;
     // The first click of a double click must not open whatever lies under it.
-    waiting = setTimeout(() => onChoose?.[kind]?.(point.customdata), byTouch.matches ? 0 : DOUBLE_CLICK);
+    waiting = setTimeout(() => onChoose?.[kind]?.(point.customdata), node.layout.dragmode ? DOUBLE_CLICK : 0);
   });
   node.on("plotly_doubleclick", () => {
     clearTimeout(waiting);
@@ -89,15 +107,14 @@ function forgetCharts() {
   charts.clear();
 }
 
-function refit() {
-  for (const [node, { width }] of charts) if (node.offsetParent && node.closest("figure").clientWidth !== width) redraw(node);
+function refit(all) {
+  for (const [node, { width }] of charts) if (node.offsetParent && (all || node.closest("figure").clientWidth !== width)) redraw(node);
 }
 
 async function saveFigure(node, format) {
-  const { figure, file } = charts.get(node), title = figure.savedTitle ?? plain(node.ariaLabel);
+  const { figure, file, zoom } = charts.get(node), title = figure.savedTitle ?? plain(node.ariaLabel);
   // The page's heading is not part of the picture, so the saved one gets a title.
-  const layout = fitLayout({ ...figure, title }, figure.savedTitle ? Math.max(node.layout.width, 480) : node.layout.width, true);
-  for (const axis of ["xaxis", "yaxis"]) layout[axis].range = node.layout[axis].range;
+  const layout = fitLayout({ ...figure, title }, figure.savedTitle ? Math.max(node.layout.width, 480) : node.layout.width, true, zoom);
   if (figure.labels?.length) layout.annotations = node.layout.annotations;
   const { width, height } = layout, scale = format === "png" ? 3 : 1;
   const image = await Plotly.toImage({ data: node.data, layout }, { format, width, height, scale, imageDataOnly: true });
@@ -123,10 +140,10 @@ addEventListener("beforeprint", () => {
   closedBeforePrinting = [...document.querySelectorAll("details:not([open])")];
   for (const details of closedBeforePrinting) details.open = true;
   document.body.classList.add("printing");
-  refit();
+  refit(true);
 });
 addEventListener("afterprint", () => {
   for (const details of closedBeforePrinting) details.open = false;
   document.body.classList.remove("printing");
-  refit();
+  refit(true);
 });

@@ -31,7 +31,7 @@ const readCounts = remembered(async (key) => {
     const own = Array.from(reads.subarray(start, start + n));
     return { reads: own, normalised: own.map((count, i) => count / (offsets ? Math.exp(offsets[start + i]) : sizeFactors[i])) };
   }
-  return { samples, of };
+  return { samples, kept, of };
 });
 
 async function readRanking(view) {

@@ -29,20 +29,29 @@ function sideBySide(names, room, size) {
   return { texts: upright.map((lines) => lines.join("<br>")), angle: -90, height: widest(upright.flat(), size) };
 }
 
+// As many ticks as a log axis has room for. `room` is what a label such as 10,000 takes along it.
+function logTicks([low, high], length, room) {
+  const decade = length / (high - low), written = { tickformat: ",~g" };
+  if (decade > 3.3 * room) return { ...written, ...(high - low > 0.8 ? { dtick: "D2" } : { nticks: 6 }) };
+  if (decade > room && low > -4 && high < 6) return { ...written, dtick: 1 };
+  return { dtick: Math.ceil(35 / decade), exponentformat: "power", minexponent: 0 };
+}
+
 // The layout of a figure at a width, with the height that its labels need.
-function fitLayout(figure, room, mayScroll) {
+function fitLayout(figure, room, mayScroll, zoom) {
   const layout = structuredClone(figure.layout), { xaxis, yaxis, yaxis2 } = layout, isGrid = "headings" in figure;
+  if (zoom) [xaxis.range, yaxis.range] = structuredClone(zoom);
   const named = yaxis.ticktext && (isGrid || figure.rowHeight);
-  let left = 60, right = isGrid ? 100 : yaxis2 ? 55 : 15, top = 12, area = figure.area ?? (room < 380 ? 250 : 300);
+  let left = 60, right = isGrid ? 90 : yaxis2 ? 55 : 15, top = 12, area = figure.area ?? (room < 380 ? 250 : 300);
   if (named) {
-    const lines = yaxis.ticktext.map((name) => wrap(name, Math.max(130, 0.4 * room), 11));
+    const lines = yaxis.ticktext.map((name) => wrap(name, Math.max(isGrid ? 250 : 130, 0.4 * room), 11));
     yaxis.ticktext = lines.map((parts) => parts.join("<br>"));
     left = widest(lines.flat(), 11) + 14;
     area = Math.max(isGrid ? 170 : 60, lines.length * Math.max(figure.rowHeight ?? (lines.length > 40 ? 12 : 16), 14 * Math.max(...lines.map((parts) => parts.length)) - 2));
   }
   const columns = xaxis.ticktext?.length ?? 0;
-  // A heatmap with marks in its cells needs its columns' names, and scrolls sideways if they have no room.
-  const marks = isGrid && mayScroll && figure.data[0].text, least = marks ? columns * Math.max(13, widest(marks.flat(), 10) + 6) : 0;
+  // A heatmap scrolls sideways rather than be squeezed. One with marks in its cells needs room for each column's name.
+  const marks = isGrid && mayScroll && figure.data[0].text, least = marks ? columns * Math.max(13, widest(marks.flat(), 10) + 6) : 150;
   const width = isGrid ? Math.min(Math.max(room, left + right + least), left + right + Math.max(110 * columns, 300)) : room;
   const across = width - left - right;
   let bottom = 24;
@@ -56,6 +65,7 @@ function fitLayout(figure, room, mayScroll) {
     }
   }
   for (const [axis, length] of [[xaxis, across], [yaxis, area], [yaxis2, area]]) {
+    if (axis?.type === "log" && !axis.tickvals) Object.assign(axis, logTicks(axis.range, length, axis === xaxis ? 58 : 22));
     if (!axis?.title?.text) continue;
     const lines = wrap(axis.title.text, length, 13);
     axis.title = { ...axis.title, text: lines.join("<br>"), font: { size: 13 } };
@@ -88,7 +98,7 @@ function fitLayout(figure, room, mayScroll) {
 function fitGrid(trace, { width, height, margin }) {
   const title = { side: "right", font: { size: 12 }, text: wrap(trace.colorbar.title.text, height - margin.t - margin.b, 12).join("<br>") };
   const fits = trace.text && widest(trace.text.flat(), 10) <= (width - margin.l - margin.r) / trace.z[0].length;
-  return { ...trace, colorbar: { ...trace.colorbar, title }, ...(fits && { texttemplate: "%{text}", textfont: { size: 10 } }) };
+  return { ...trace, colorbar: { ...trace.colorbar, title, x: 1 }, ...(fits && { texttemplate: "%{text}", textfont: { size: 10 } }) };
 }
 
 // Of genes that fall on the same spot only the best ranked is drawn, which keeps the page quick without WebGL.

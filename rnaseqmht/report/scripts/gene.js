@@ -20,26 +20,32 @@ function groupMeans({ data, layout }, logs) {
   return { groups, means };
 }
 
-function showMeans(figure, { groups, means }, corrected, isInteraction) {
-  const [first, second] = means, value = (log) => (corrected ? orBlank((x) => x.toFixed(2))(log) : rough(2 ** log - 1));
-  const columns = means.map(({ name, log }) => [name, log.map(value)]);
-  const overTheMean = (logs) => logs.map((log) => signed(log - average(logs.filter(Number.isFinite))));
-  if (means.length === 2) {
+// The means, and beside them the differences that the test is about, to hold against the fitted ones.
+function showMeans({ tested, levels, wholeTerm }, { layout }, { groups, means }, corrected) {
+  const [along, lanes] = [layout.xaxis.title.text, layout.legend.title.text].map(unplain), [first, second] = means;
+  const columns = means.map(({ name, log }) => [name, log.map((x) => (corrected ? orBlank((y) => y.toFixed(2))(x) : rough(2 ** x - 1)))]);
+  const add = (name, values) => columns.push([name, values.map((value) => signed(value))]);
+  const known = (values) => average(values.filter(Number.isFinite)), overTheMean = (logs) => logs.map((log) => log - known(logs));
+  const overLanes = (change) => groups.map((_, i) => known(means.map(({ log }) => change(log)[i])));
+  if (means.length === 2 && tested.includes(lanes)) {
     const changes = groups.map((_, i) => second.log[i] - first.log[i]);
-    columns.push([`log2, ${second.name} over ${first.name}`, changes.map((change) => signed(change))]);
-    if (isInteraction && groups.length > 2) columns.push(["…over the mean", overTheMean(changes)]);
+    add(`log2, ${second.name} over ${first.name}`, changes);
+    if (wholeTerm && tested.includes(along)) add("…over the mean", overTheMean(changes));
+  } else if (tested.length === 1 && tested[0] === along) {
+    const reference = groups.indexOf(levels?.[1]);
+    if (wholeTerm) add("log2 over the mean", overLanes(overTheMean));
+    else if (reference >= 0) add(`log2 over ${levels[1]}`, overLanes((log) => log.map((x) => x - log[reference])));
   }
-  if (means.length === 1 && groups.length === 2) columns.push([`log2 over ${groups[0]}`, ["", signed(first.log[1] - first.log[0])]]);
-  if (means.length === 1 && groups.length > 2) columns.push(["log2 over the mean", overTheMean(first.log)]);
   const caption = `The bars in the chart: each group's ${corrected ? "mean" : "geometric mean count"}, as observed`;
-  const headings = [unplain(figure.layout.xaxis.title.text), ...columns.map(([name]) => name)];
+  const headings = [along, ...columns.map(([name]) => name)];
   fillTable(byId("gene-means"), caption, headings, groups.map((group, i) => [group, ...columns.map(([, cells]) => cells[i])]));
 }
 
 function showCounts(ranking, gene, verdict) {
-  const { samples, of } = ranking.counts, counts = of(gene, ranking.sizeFactors);
+  const { samples, kept, of } = ranking.counts, counts = of(gene, ranking.sizeFactors);
   for (const node of byId("gene").querySelectorAll("#gene-counts, figcaption, .saving, #gene-means, details")) node.hidden = !counts;
   byId("no-counts").hidden = Boolean(counts);
+  byId("no-counts").textContent = `To keep this file small, it has the counts of the ${whole(kept)} best ranked genes only.`;
   if (!counts) return;
   const corrected = null;
   const heights = corrected ?? counts.normalised.map((count) => count + 1), figure = structuredClone(ranking.countFigure);
@@ -50,12 +56,12 @@ function showCounts(ranking, gene, verdict) {
     const mode = grouped.means.length > 1 && x.length > 2 ? "lines+markers" : "markers";
     figure.data.push({ x, y: corrected ? log : log.map((y) => 2 ** y), mode, marker, line: { color: colour, width: 1.5 }, hoverinfo: "skip", showlegend: false });
   }
-  const spread = Math.max(...heights) / Math.min(...heights), { yaxis } = figure.layout;
-  Object.assign(yaxis, { autorange: true, range: undefined, dtick: corrected ? undefined : spread > 200 ? 1 : spread > 6 ? "D2" : undefined });
+  const [low, high] = [Math.min(...heights), Math.max(...heights)].map((y) => (corrected ? y : Math.log10(y))), margin = 0.08 * (high - low || 1);
+  figure.layout.yaxis.range = [low - margin, high + margin];
   Object.assign(figure, { area: 230, savedTitle: plain(`${geneName(gene)}: ${verdict}`) });
   const names = { samples: (sample) => `${samples[sample]}: ${rough(counts.normalised[sample])}` };
   draw(byId("gene-counts"), figure, { names, file: geneName(gene) });
-  showMeans(figure, grouped, corrected, ranking.wholeTerm && ranking.isInteraction);
+  showMeans(ranking, figure, grouped, corrected);
 
   const groupOf = [];
   for (const { meta, customdata, x, name, showlegend } of figure.data) {

@@ -19,8 +19,9 @@ function findGenes(query, widely = false) {
   const { byName, texts } = searchIndex();
   const named = (name) => byName.get(withoutVersion(name.toLowerCase()));
   const unquoted = (name) => (named(name) ? name : name.replace(/^["']|["']$/g, ""));
-  const cells = named(text) ? [text] : text.split(/[\r\n\t,;]+/).map((cell) => unquoted(cell.trim()));
-  const names = [...new Set(cells.flatMap((cell) => (named(cell) ? [cell] : cell.split(/\s+/).map(unquoted))).filter(Boolean))];
+  // A name may itself hold a comma or a space, so only what is not a name is split further.
+  const split = (pieces, at) => pieces.flatMap((piece) => (named(piece) ? [piece] : piece.split(at).map((part) => unquoted(part.trim()))));
+  const cells = split(split([text], /[\r\n\t]+/), /[,;]/), names = [...new Set(split(cells, /\s+/).filter(Boolean))];
   const genes = new Set(names.flatMap((name) => named(name) ?? [])), missing = names.filter((name) => !named(name));
   if (cells.length === 1 && (names.length === 1 || missing.length)) {
     const phrase = text.toLowerCase(), containing = [...texts.keys()].filter((gene) => texts[gene].includes(phrase));

@@ -25,15 +25,17 @@ function showSwitch(view, onSwitch) {
   if (focused) byId(focused)?.focus({ preventScroll: true });
 }
 
-// A gene's change in each of some views, with its interval.
-async function drawAcross(node, gene, views, onChoose) {
+// A gene's change in each of some views, with its interval. `labelled` has pairs of a view and its label.
+async function drawAcross(node, gene, labelled, onChoose) {
+  const views = labelled.map(([view]) => view);
   const rankings = await Promise.all(views.map(readChanges));
   if (!node.isConnected) return;
+  node.closest("figure").querySelector("h3").textContent = `${geneName(gene)} across the study`;
   const points = rankings.map((ranking, y) => {
     const row = ranking.rowOf[gene], at = (name) => ranking.columns[name][row] ?? NaN, call = row < 0 ? "not tested" : callOf(ranking, row);
     const x = at("log2_fc"), text = `${changeText(ranking, x)}, q = ${small(at("qvalue"))}`;
     const note = Number.isNaN(x) ? " (not tested)" : ranking.wholeTerm ? " (size only)" : "";
-    return { x, y, call, text, name: ranking.name + note, above: at("log2_fc_high") - x, below: x - at("log2_fc_low"), view: contents.views.indexOf(views[y]) };
+    return { x, y, call, text, name: labelled[y][1] + note, above: at("log2_fc_high") - x, below: x - at("log2_fc_low"), view: contents.views.indexOf(views[y]) };
   });
   const kinds = [["higher", HIGHER, "triangle-up"], ["lower", LOWER, "triangle-down"], ["significant", HIGHER, "diamond"], ["not significant", "#6b727a", "circle-open"]];
   const data = kinds.map(([call, color, symbol]) => {
@@ -43,12 +45,12 @@ async function drawAcross(node, gene, views, onChoose) {
   });
   const layout = {
     showlegend: false,
-    xaxis: { ...AXIS, title: { text: plain(`${geneName(gene)}: log2 fold change`), standoff: 8 }, rangemode: "tozero" },
+    xaxis: { ...AXIS, title: { text: "log2 fold change", standoff: 8 }, rangemode: "tozero" },
     yaxis: { ...AXIS, zeroline: false, showgrid: true, gridcolor: "#eef0f3", range: [points.length - 0.5, -0.5], tickfont: { size: 11 },
       tickvals: [...points.keys()], ticktext: points.map(({ name }) => plain(name)) },
   };
-  const figure = { data, layout, rowHeight: points.length > 40 ? 14 : 19, savedTitle: plain(geneName(gene)) };
-  draw(node, figure, { onChoose: { views: onChoose }, file: `${geneName(gene)} in each comparison` });
+  const figure = { data, layout, rowHeight: 20, savedTitle: plain(geneName(gene)) };
+  draw(node, figure, { onChoose: { views: onChoose }, file: `${geneName(gene)} across the study` });
 }
 
 // The fold changes of one view against another's.
@@ -70,8 +72,9 @@ async function drawVersus(node, views, options) {
     const margin = 0.07 * (high - low || 1);
     return { ...AXIS, range: [low - margin, high + margin], title: { text: plain(`${name}: log2 ${wholeTerm ? "size" : "fold change"}`), standoff: 8 } };
   }
-  const named = data.slice(1).reverse().flatMap(({ x, y, customdata }) =>
-    customdata.slice(0, 4).map((gene, i) => ({ text: geneName(gene), x: x[i], y: y[i], row: gene })));
+  const called = data.slice(1).flatMap(({ x, y, customdata }) => customdata.map((row, i) => ({ x: x[i], y: y[i], row })));
+  called.sort((p, q) => Math.hypot(q.x, q.y) - Math.hypot(p.x, p.y));
+  const named = called.slice(0, 10).map((point) => ({ ...point, text: geneName(point.row) }));
   const layout = { xaxis: axis("x", a), yaxis: axis("y", b), showlegend: true, legend: { title: { text: "Significant in" } } };
   draw(node, { data, layout, labels: named, area: 360 }, { names: { genes: geneName }, ...options });
 }

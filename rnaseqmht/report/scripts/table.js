@@ -49,12 +49,11 @@ function geneColumns(ranking) {
   return [
     column("Rank", (row) => row, (row) => whole(row + 1), { type: "blank-last", className: "number extra" }),
     column("Gene", (row) => symbols[columns.gene[row]], name, { ...text, className: "name" }),
-    column("Call", (row) => callOf(ranking, row), call, text),
+    column("Call", (row) => callOf(ranking, row), (row) => element("span", {}, call(row), element("small", {}, status(row))), text),
     number(ranking.wholeTerm ? "log2 size" : "log2 FC", columns.log2_fc, (x) => changeText(ranking, x), largestFirst),
     number("q-value", columns.qvalue, small),
     number("Evidence", columns.log_bf, rough, { ...largestFirst, className: "number extra" }),
     number("Mean count", columns.mean_count, rough, { ...largestFirst, className: "number extra" }),
-    column("Status", status, status, { ...text, className: "extra" }),
   ];
 }
 

@@ -1,14 +1,13 @@
 // What is on show, and the browser's history of it.
-// A state has a `view` (a position in contents.views, or null for a study's overview), a `gene`, each chart's `zoom`,
-// the `filters` of the table and how far the page was scrolled.
+// A state has a `view` (a position in contents.views, or null for a study's overview), the `part` of the
+// overview, a `gene`, each chart's `zoom`, the `filters` of the table and how far the page was scrolled.
 const main = document.querySelector("main"), bar = document.querySelector("nav"), isStudy = contents.overview !== null;
-const firstPage = main.innerHTML;
-let state = { view: isStudy ? null : 0, zoom: {} }, page, queue = Promise.resolve(), pending = 0;
+let state = { view: isStudy ? null : 0, part: 0, zoom: {} }, page, queue = Promise.resolve(), pending = 0;
 
 function stateOfAddress() {
   const address = new URLSearchParams(location.hash.slice(1));
   const view = contents.views.findIndex(({ name }) => name === address.get("comparison"));
-  return { view: view < 0 && isStudy ? null : Math.max(view, 0), gene: geneOfId.get(address.get("gene")), zoom: {} };
+  return { view: view < 0 && isStudy ? null : Math.max(view, 0), part: 0, gene: geneOfId.get(address.get("gene")), zoom: {} };
 }
 
 function addressOf({ view, gene }) {
@@ -42,9 +41,11 @@ function go(change, then) {
   });
 }
 
+// Brings the gene's chart into view, with the top of the table if that is beside it and the reader was elsewhere.
 function seeGene() {
-  const panel = byId("gene") ?? byId("lookup"), { top, bottom } = panel.querySelector(".chart").getBoundingClientRect();
-  if (top < bar.offsetHeight || bottom > innerHeight) (panel.offsetTop - byId("genes").offsetTop < 200 ? byId("genes") : panel).scrollIntoView();
+  const panel = byId("gene") ?? byId("lookup"), { top, bottom } = byId("genes").getBoundingClientRect();
+  if (getComputedStyle(panel).position === "sticky" && (top > innerHeight / 2 || bottom < innerHeight / 2)) byId("genes").scrollIntoView();
+  panel.querySelector("figure").scrollIntoView({ block: "nearest" });
 }
 
 const chooseGene = (gene) => go({ gene }, seeGene);
@@ -59,7 +60,7 @@ function switchView(view) {
 
 async function rankingPage(view) {
   const ranking = await readRanking(view), { columns } = ranking;
-  const related = contents.views.filter((other) => other.group === view.group || other.contrast === view.contrast);
+  const related = contents.views.filter((other) => other.group === view.group || other.contrast === view.contrast).map((other) => [other, other.name]);
   const onFound = (gene) => inTurn(async () => {
     await show({ ...state, filters: readForm(), gene });
     history.replaceState(state, "", addressOf(state));
@@ -78,10 +79,14 @@ async function rankingPage(view) {
   return { filter: table.filter, update, drawCharts: () => drawAll(view.figures, { columns, names, onChoose, onZoom }) };
 }
 
-function overviewPage() {
-  const { views, overview } = contents, { lookup, first, second } = Object.fromEntries([...main.querySelectorAll("form [name]")].map((field) => [field.name, field]));
+function overviewPage(overview) {
+  const { views } = contents, { lookup, first, second } = Object.fromEntries([...main.querySelectorAll("form [name]")].map((field) => [field.name, field]));
   const versus = () => drawVersus(byId("versus"), [views[first.value], views[second.value]], { onChoose: { genes: chooseGene }, onZoom });
   if (first) first.form.onchange = () => inTurn(versus);
+  byId("part")?.addEventListener("change", ({ target }) => {
+    const at = scrollY;
+    go({ part: target.selectedIndex }, () => (scrollTo(0, at), byId("part").focus({ preventScroll: true })));
+  });
   lookup.form.onsubmit = (event) => event.preventDefault();
   lookup.oninput = () => {
     const found = findGenes(lookup.value), [gene] = found?.genes ?? [];
@@ -89,24 +94,24 @@ function overviewPage() {
     if (gene !== undefined) inTurn(() => show({ ...state, filters: readForm(), gene }));
   };
   function update({ gene = overview.gene }) {
-    byId("lookup").querySelector("h3").textContent = `${geneName(gene)} in each comparison`;
-    return drawAcross(byId("across"), gene, views, (view) => go({ view, gene, zoom: {} }, seeGene));
+    return drawAcross(byId("across"), gene, overview.views.map(([view, label]) => [views[view], label]), (view) => go({ view, gene, zoom: {} }, seeGene));
   }
   return { filter() {}, update, drawCharts: async () => (await drawAll(overview.figures, {}), first && versus()) };
 }
 
 async function show(next) {
-  const isNew = !page || next.view !== state.view, before = state;
+  const isNew = !page || next.view !== state.view || next.part !== state.part, before = state;
   if (isNew) {
-    const html = page && next.view === null ? firstPage : isStudy && next.view !== null ? await readJson(contents.views[next.view].html) : null;
-    if (html !== null) {
+    const wanted = contents.views[next.view] ?? contents.overview.parts[next.part];
+    if (isStudy) {
+      const html = await readJson(wanted.html);
       forgetCharts(), forgetTables();
       main.innerHTML = html; // made by the package's templates, which escape users' text
     }
     if (isStudy) showSwitch(next.view, switchView);
     byId("sections").replaceChildren(...[...main.querySelectorAll("[data-nav]")].map(({ id, dataset }) => element("a", { href: `#${id}` }, dataset.nav)));
     document.documentElement.style.setProperty("--bar", `${bar.offsetHeight}px`);
-    page = next.view === null ? overviewPage() : await rankingPage(contents.views[next.view]);
+    page = next.view === null ? overviewPage(wanted) : await rankingPage(wanted);
   }
   const form = JSON.stringify(readForm());
   fillForm(next.filters);

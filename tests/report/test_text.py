@@ -1,0 +1,143 @@
+"""What a report says and holds, without a browser."""
+
+import base64
+import dataclasses
+import gzip
+import html
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import rnaseqmht as mht
+from rnaseqmht.design.build import build_design
+from rnaseqmht.design.contrasts import hypothesis
+from rnaseqmht.report import genes
+from rnaseqmht.report.archive import Archive
+from rnaseqmht.results import wording
+from rnaseqmht.results.levels import level_order
+from rnaseqmht.results.methods import methods, study_methods
+from tests.rankings import as_whole_term, made_up, without_hits
+
+RANKING, _ = made_up(40)
+
+
+def changed(ranking=RANKING, **analysis):
+    return dataclasses.replace(ranking, analysis=dataclasses.replace(ranking.analysis, **analysis))
+
+
+def text_of(ranking, folder, **options):
+    ranking.report(folder / "report.html", **options)
+    return " ".join(html.unescape((folder / "report.html").read_text("utf-8").partition("</main>")[0]).split())
+
+
+def test_the_methods_are_the_recorded_steps_and_nothing_else():
+    written = methods(changed(steps=("Size factors were the user's.", "Then more."), references=("A title.",)))
+    assert written.paragraph.endswith("rnaseqmht 0.1.0. Size factors were the user's. Then more.")
+    assert written.references == ("A title.",)
+
+
+def test_a_ranking_without_steps_claims_only_what_it_records():
+    written = methods(RANKING)
+    assert "robust" not in written.paragraph and "too few reads (3)" in written.paragraph
+    assert "Transfer learning in multiple hypothesis testing" in written.references[0]
+
+
+def test_a_studys_methods_keep_every_step():
+    a = changed(steps=("1,200 genes had 10 reads.", "It was fitted."))
+    b = changed(steps=("900 genes had 10 reads.", "An atlas was used.", "It was fitted."))
+    written = study_methods({"a": a, "b": b})
+    assert (
+        "0.1.0. 900 to 1,200 genes had 10 reads. An atlas was used (in 1 of 2 comparisons). It was" in written.paragraph
+    )
+    assert written.particulars["a"] == "1,200 genes had 10 reads."
+
+
+@pytest.mark.parametrize(
+    ("test", "question"),
+    [
+        ({"contrast": ("arm", "b", "a")}, "Which genes differ between b and a?"),
+        ({"contrast": ("arm", "b", "a"), "within": {"day": "d1"}}, "Which genes differ between b and a, at day d1?"),
+        ({"contrast": ("arm:day", "b:d1", "a:d0")}, "Which genes differ between b:d1 and a:d0?"),
+        ({"term": "arm"}, "Which genes differ between b and a?"),
+        ({"term": "day"}, "Which genes change with day, in any pattern?"),
+        ({"term": "arm:day"}, "In which genes does the effect of arm depend on day?"),
+        (
+            {"contrast": [("arm", "b", "a"), ("day", "d2", "d0")]},
+            "In which genes does the effect of arm depend on day?",
+        ),
+        ({"contrast": "age"}, "Which genes rise or fall with age?"),
+    ],
+)
+def test_each_kind_of_test_is_asked_in_plain_words(test, question):
+    samples = pd.DataFrame({"arm": ["a", "b"] * 6, "day": ["d0", "d1", "d2"] * 4, "age": np.arange(12) ** 1.5})
+    design = build_design("~ arm * day + age", samples)
+    asked = hypothesis(design, **test)
+    ranking = changed(hypothesis=asked.label, column=asked.column, levels=asked.levels, readings=design.readings)
+    assert wording.question(dataclasses.replace(ranking, samples=samples)) == question
+
+
+@given(st.permutations(["Admission", "Sixteen hours", "One week"]), st.permutations([-1, 0, 4, 10]))
+def test_levels_go_by_their_number_or_else_by_the_sheet(names, days):
+    assert level_order(pd.Series(names, dtype="category")) == names
+    assert level_order(pd.Series(sorted(names), sorted(names)), sheet_order=names) == names
+    assert level_order(pd.Series([f"day {day}" for day in days])) == ["day -1", "day 0", "day 4", "day 10"]
+
+
+def test_what_is_said_of_samples_is_what_the_analysis_did(tmp_path):
+    def with_checks(**columns):
+        checks = RANKING.sample_checks.assign(**columns)
+        return text_of(dataclasses.replace(RANKING, sample_checks=checks), tmp_path)
+
+    old = with_checks(noise=[1] * 7 + [5])
+    assert "typical sample: 's7'" in old and "did not check their labels" in old and "weight in the fit" not in old
+    flagged = with_checks(noise=[1] * 7 + [5], weight=1.0, flag=["", "Looks swapped."] + [""] * 6)
+    assert "'s1': Looks swapped." in flagged and "no sign of" not in flagged and "less weight" not in flagged
+    clean = with_checks(weight=[1] * 7 + [0.4], flag="")
+    assert "no sign of a wrong label" in clean and "where 1 is full: s7 (0.40)." in clean
+
+
+def test_calibration_and_a_whole_term_without_calls(tmp_path):
+    power = pd.DataFrame(
+        [("0.5 to 1", "< 100", 40, 0.35, 0.22, 0.5), ("0.5 to 1", "100 or more", 0, np.nan, np.nan, np.nan)],
+        columns=["abs_log2_fc", "mean_count", "genes", "power", "power_low", "power_high"],
+    )
+    calibration = SimpleNamespace(summary="Few calls were false.", power=power)
+    text = text_of(without_hits(as_whole_term(RANKING)), tmp_path, calibration=calibration)
+    for words in ("None of the 37 tested", "Few calls were false.", "< 100", "35%", "22% to 50%", "no genes"):
+        assert words in text
+
+
+@given(st.lists(st.floats(-1e6, 1e6) | st.just(np.nan), max_size=20), st.integers(0, 3))
+def test_packed_numbers_come_back_to_their_decimals(values, decimals):
+    archive = Archive()
+    planes = gzip.decompress(base64.b64decode(archive.blocks[archive.numbers(values, decimals)["key"]]))
+    codes = np.frombuffer(planes, np.uint8).reshape(4, -1).T.copy().view("<u4").ravel().astype(np.int64)
+    back = np.where(codes, np.where(codes % 2, 1, -1) * (codes // 2), np.nan) / 10**decimals
+    np.testing.assert_allclose(back, values, atol=0.5001 / 10**decimals)
+
+
+def test_a_small_slope_keeps_its_digits():
+    slopes = dataclasses.replace(RANKING, table=RANKING.table.assign(log2_fc=np.linspace(-0.004, 0.004, 40)))
+    assert genes.statistics(slopes, slopes.table.index, Archive())["decimals"] == 5
+
+
+def test_20000_genes_in_69_samples_take_under_8_mb(tmp_path):
+    made_up(20_000, 69)[0].report(tmp_path / "report.html")
+    assert (tmp_path / "report.html").stat().st_size < 8_000_000
+
+
+def test_another_kind_of_file_is_not_overwritten(tmp_path):
+    with pytest.raises(mht.InputError, match=r"must end in \.html"):
+        RANKING.report(tmp_path / "counts.tsv")
+
+
+def test_the_report_imports_nothing_slow():
+    slow = {"matplotlib", "plotly", "scipy.stats", "torch", "numba"}
+    script = f"import sys, rnaseqmht.report.study; assert not {slow} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", script], check=True)
