@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from rnaseqmht.analysis.fit import Fit
     from rnaseqmht.analysis.question import Question
     from rnaseqmht.analysis.verify import Verification
+    from rnaseqmht.io.gene_sets import GeneSets
 
 LEAST_VARIATION = 1e-3  # squared coefficient of variation; keeps the stabilised scale defined for technical replicates
 
@@ -156,6 +157,39 @@ class Ranking:
         [1, 2, 3]
         """
         return profiles.clusters(self, k)
+
+    def gene_sets(self, sets: GeneSets, *, min_size: int = 5, max_size: int = 2000) -> pd.DataFrame:
+        """Test whether each set's genes change together, and more than other genes do.
+
+        The test allows for the correlation of a set's genes and for hidden factors.
+
+        Parameters
+        ----------
+        sets
+            The path of a GMT file or of a long table, a mapping from names to genes, or decoupler's table of
+            ``source`` and ``target``. Genes are ids or symbols. Those with a negative ``weight`` count in reverse.
+        min_size, max_size
+            Sets with fewer or more tested genes are left out.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each set, best first: ``size`` (its tested genes), ``direction`` ("up" or "down", or "changes"
+            for a whole term), ``log2_fc`` (the mean of its genes'), ``score`` (a z-score), ``pvalue``, ``qvalue``
+            (over the sets), ``significant`` and ``leading_genes``.
+
+        Examples
+        --------
+        >>> import rnaseqmht as mht
+        >>> adata = mht.datasets.example()
+        >>> ranking = mht.rank_genes(adata, "~ condition + (1|patient)", ("condition", "treated", "control"))
+        >>> sets = {"raised": adata.var_names[adata.var["true_log2_fc"] > 0], "any": adata.var_names[:100]}
+        >>> ranking.gene_sets(sets)["significant"].to_dict()
+        {'raised': True, 'any': False}
+        """
+        from rnaseqmht.results.gene_sets import gene_sets  # with the readers of files, which are slow to import
+
+        return gene_sets(self, sets, min_size=min_size, max_size=max_size)
 
     def verify(self, n: int = 100, *, seed: int = 0) -> Verification:
         """Recompute `n` genes with PyMC: the top ones, those nearest the cut-off and a random few.

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
-from rnaseqmht.counts.checks.expression import Expression, squared_distances
+from rnaseqmht.counts.checks.expression import FEWEST_GENES, Expression, squared_distances
 
 GENES = 300  # the best expressed of the spread, whose counting error is least
 LANE_VARIATION = 0.02  # beyond counting error; lanes of one library have less, and separate cultures more
@@ -22,8 +24,17 @@ class Duplicate:
 
 def find_duplicates(expression: Expression) -> list[Duplicate]:
     n = len(expression.size)
+    if expression.counts.shape[1] < FEWEST_GENES:
+        return []
     order = np.argsort(expression.logs[:, ::7].sum(axis=1)) if n > _CHUNK else np.arange(n)
     return [found for rows in np.array_split(order, -(-n // _CHUNK)) for found in _among(expression, rows)]
+
+
+def libraries(duplicates: list[Duplicate], n: int) -> np.ndarray:
+    """(samples,) codes, shared by the copies and lanes of one library."""
+    pairs = [(found.sample, other) for found in duplicates if found.kind != "near" for other in found.others]
+    links = np.array(pairs, dtype=int).reshape(-1, 2).T
+    return connected_components(coo_array((np.ones(len(pairs)), tuple(links)), shape=(n, n)), directed=False)[1]
 
 
 def _among(expression: Expression, rows: np.ndarray) -> list[Duplicate]:
@@ -43,7 +54,7 @@ def _among(expression: Expression, rows: np.ndarray) -> list[Duplicate]:
     bound = variance + 3 * np.sqrt(2 * (weight**2).sum()) / weight.sum() * counting / scale
     np.fill_diagonal(bound, np.inf)
 
-    copies = (distance < 0.2 * counting) & np.isfinite(bound) & (counts.shape[1] >= 20)
+    copies = (distance < 0.2 * counting) & np.isfinite(bound)
     lanes = copies | (bound < LANE_VARIATION**2)
     near = bound < min(NEAR_VARIATION**2, NEAR_SHARE * np.median(bound.min(axis=1)))
     return [

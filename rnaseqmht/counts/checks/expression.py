@@ -10,6 +10,7 @@ from rnaseqmht.counts.normalise import log_size_factors
 SPREAD_GENES, VARIABLE_GENES, SIZE_GENES = 1500, 500, 500
 EXPRESSED = 10  # mean reads
 PSEUDOCOUNT = 5.0
+FEWEST_GENES = 50  # with fewer, only sex and depth are checked
 _SCREENED_SAMPLES = 64  # that choose the variable genes
 
 

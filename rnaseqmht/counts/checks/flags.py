@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from rnaseqmht.counts.checks.donors import find_strangers
-from rnaseqmht.counts.checks.duplicates import Duplicate, find_duplicates
-from rnaseqmht.counts.checks.expression import Expression
+from rnaseqmht.counts.checks.duplicates import Duplicate, find_duplicates, libraries
+from rnaseqmht.counts.checks.expression import FEWEST_GENES, Expression
 from rnaseqmht.counts.checks.labels import Stray, find_strays
 from rnaseqmht.counts.checks.quality import Quality, measure_quality
 from rnaseqmht.counts.checks.sex import recorded_sex, sex_from_genes
@@ -20,7 +20,6 @@ from rnaseqmht.errors import listing
 
 SHALLOW = 0.2  # of the median number of reads
 MISSING = 0.1  # of the genes that a sample should have, beyond what is usual
-FEWEST_GENES = 50  # with fewer, only sex and depth are checked
 MISLABELLING = ("swap", "label", "donor", "sex")
 
 
@@ -39,6 +38,7 @@ class Findings:
     notes: tuple[str, ...]  # on columns that the design may need
     noise: np.ndarray
     sex: np.ndarray
+    library: np.ndarray  # codes, shared by the copies and lanes of one library
 
     @property
     def sentences(self) -> list[str]:
@@ -61,13 +61,11 @@ def examine(
     checked = [column for column in columns if design is None or column.in_design or column.is_donor]
     sex = sex_from_genes(counts, expression.reads, [pd.Index(ids), pd.Index(symbols)])
     flags, noise = list(_sex_flags(samples, checked, sex)), np.ones(len(counts))
+    duplicates = find_duplicates(expression)
+    library = libraries(duplicates, len(counts))
     if expression.counts.shape[1] >= FEWEST_GENES:
-        duplicates = find_duplicates(expression)
-        twins = np.arange(len(counts))
-        for duplicate in duplicates:
-            twins[duplicate.sample] = min(duplicate.sample, duplicate.others.min())
         groups = [column for column in checked if column.levels and not column.is_donor]
-        quality = measure_quality(expression, _group_sizes(groups if design else [], len(counts)), twins)
+        quality = measure_quality(expression, _group_sizes(groups if design else [], len(counts)), library)
         for column in groups:
             # The genes of X and Y judge sex better than all genes do.
             if (sex == "").all() or recorded_sex(column.name, pd.Series(column.levels)) is None:
@@ -81,7 +79,7 @@ def examine(
     flags += _depth_flags(expression.reads)
     shares = column_shares(expression, columns, design)
     notes = missing_columns(shares, columns) if expression.counts.shape[1] >= FEWEST_GENES else []
-    return Findings(tuple(flags), expression, shares, tuple(notes), noise, sex)
+    return Findings(tuple(flags), expression, shares, tuple(notes), noise, sex, library)
 
 
 def _group_sizes(groups: list[Column], n: int) -> np.ndarray:

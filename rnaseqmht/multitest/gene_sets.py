@@ -1,0 +1,209 @@
+"""A competitive test of gene sets that allows for the correlation of their genes.
+
+Under the null hypothesis the tested direction in sample space is one more residual direction (Langsrud 2005; Wu et
+al. 2010). So a set's score along the residual directions shows how far chance moves it, whatever makes its genes
+move together. Each set is scored twice:
+
+* plainly, by the mean of its genes' z-scores, which suits a broad effect;
+* adjusted, after the patterns that the residuals show in all genes and in the set's own are regressed out, with more
+  weight on the genes that move most. This suits a narrow effect under hidden factors.
+
+The two share the error rate by Bonferroni's inequality. No set's p-value depends on which other sets are tested.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import fdtrc
+
+GENE_PRIOR_DF = 4.0
+LARGEST_Z = 4.0  # no gene counts for more than one this many standard deviations out, so none carries a set alone
+LOCAL_RIDGE = 30.0  # genes' worth of belief that a set has no patterns of its own
+ADJUSTED_SHARE = 0.8  # of the error rate
+MOST_DIRECTIONS = 40
+
+
+class Members(NamedTuple):
+    rows: np.ndarray
+    signs: np.ndarray  # -1 for a gene that falls as the set rises, and otherwise 1
+
+
+@dataclass(frozen=True)
+class NullLaw:
+    """A set's score is Student's t, scaled by its residual scores' variance as moderated towards a prior.
+
+    The values maximise the likelihood of the Hallmark sets' scores on random splits of the training corpus;
+    ``benchmarks/gene_sets.py --tune`` finds them.
+    """
+
+    inflation: float  # the prior variance for 100 genes, where independent genes would have 1
+    growth: float  # it rises as this power of the set's size
+    prior_df: float
+    trust: float  # the factor on the residual scores' variance
+    tail_df: float  # of the t distribution, without residuals
+    tail_gain: float  # and what each residual degree of freedom adds
+
+    def variance(self, scores: "Scores") -> np.ndarray:
+        prior = np.maximum(self.inflation * (scores.size / 100) ** self.growth, 1)
+        moderated = (self.prior_df * prior + scores.df * self.trust * scores.chance) / (self.prior_df + scores.df)
+        return moderated + scores.excess
+
+    def df(self, scores: "Scores") -> float:
+        return self.tail_df + self.tail_gain * scores.df
+
+    def pvalues(self, scores: "Scores") -> np.ndarray:
+        variance = self.variance(scores)
+        # The excess is measured on all genes, so the more it counts, the lighter the tails (Satterthwaite).
+        df = self.df(scores) / np.maximum(1 - scores.excess / variance, 0.25) ** 2
+        return fdtrc(scores.effect.shape[1], df, (scores.effect**2).mean(axis=1) / variance)
+
+
+PLAIN = NullLaw(30.0, 0.95, 0.33, 0.93, 1.25, 2.09)
+ADJUSTED = NullLaw(5.73, 0.74, 3.74, 0.46, 2.82, 0.44)
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Sums over each set's genes, divided by the root of their number."""
+
+    effect: np.ndarray  # (sets, tested directions)
+    chance: np.ndarray  # (sets,) the mean square of the same along the residual directions
+    size: np.ndarray
+    df: int
+    excess: float = 0.0  # what the effects of random genes would add to the variance
+    by_gene: np.ndarray | None = None  # (genes, tested directions)
+
+
+@dataclass(frozen=True)
+class SetTests:
+    pvalue: np.ndarray  # (sets,)
+    direction: np.ndarray  # (sets, tested directions), of length 1
+    leading: list[np.ndarray]  # for each set, the genes that go furthest in its direction, furthest first
+
+
+def assess_sets(effects: np.ndarray, residuals: np.ndarray, abundance: np.ndarray, sets: Sequence[Members]) -> SetTests:
+    """Test whether each set's genes move together, and further than other genes do.
+
+    `effects` is (genes, tested directions) and `residuals` (genes, residual directions): log expression along
+    directions in sample space that have equal variance and no correlation by chance.
+    """
+    plain, adjusted = score_sets(effects, residuals, abundance, sets)
+    both = np.array([PLAIN.pvalues(plain) / (1 - ADJUSTED_SHARE), ADJUSTED.pvalues(adjusted) / ADJUSTED_SHARE])
+    direction, leading = np.zeros_like(plain.effect), []
+    for i, (genes, signs) in enumerate(sets):
+        scores = (plain, adjusted)[both[:, i].argmin()]
+        direction[i] = scores.effect[i] / (np.linalg.norm(scores.effect[i]) + 1e-300)
+        along = scores.by_gene[genes] @ direction[i] * signs
+        order = np.argsort(-along, kind="stable")
+        leading.append(genes[order[: max((along > 2).sum(), 1)]])
+    return SetTests(both.min(axis=0).clip(1e-300, 1), direction, leading)
+
+
+def score_sets(
+    effects: np.ndarray, residuals: np.ndarray, abundance: np.ndarray, sets: Sequence[Members]
+) -> tuple[Scores, Scores]:
+    """The plain and the adjusted scores."""
+    trend, q = _Trend(abundance), effects.shape[1]
+    values = np.c_[effects, _bounded(residuals, trend)]
+    # Depth and normalisation shift genes by their abundance, which is no property of a set.
+    line, weight = trend.basis[:, :2], 1 / trend.moderated(values)
+    values -= line @ np.linalg.lstsq(line.T * weight @ line, line.T * weight @ values, rcond=None)[0]
+    return _plain(values, q, trend, sets), _adjusted(values, q, trend, sets)
+
+
+class _Trend:
+    """Gene-wise variances, moderated towards a smooth function of abundance (Smyth 2004)."""
+
+    def __init__(self, abundance: np.ndarray) -> None:
+        rank = np.searchsorted(np.sort(abundance), abundance) / len(abundance)
+        self.basis = np.polynomial.legendre.legvander(2 * rank - 1, 3)
+        self.inverse = np.linalg.pinv(self.basis)
+
+    def moderated(self, values: np.ndarray) -> np.ndarray:
+        df, variance = values.shape[1], np.einsum("gd,gd->g", values, values) / values.shape[1] + 1e-10
+        prior = np.exp(self.basis @ (self.inverse @ np.log(variance + 1e-3 * np.median(variance))))
+        prior *= np.median(variance / prior) / (1 - 2 / (9 * df)) ** 3  # the median of a chi-squared mean
+        return (GENE_PRIOR_DF * prior + df * variance) / (GENE_PRIOR_DF + df)
+
+
+def _bounded(residuals: np.ndarray, trend: _Trend) -> np.ndarray:
+    """Of many residual directions, the strongest, and as many blends of the rest."""
+    if residuals.shape[1] <= MOST_DIRECTIONS:
+        return residuals
+    half, scaled = MOST_DIRECTIONS // 2, residuals / np.sqrt(trend.moderated(residuals))[:, None]
+    axes = np.linalg.eigh(scaled.T @ scaled)[1][:, ::-1]
+    axes *= np.sign(((scaled @ axes) ** 3).sum(axis=0) + 1e-300)  # so that no order of samples or genes matters
+    blends = np.linalg.qr(np.random.default_rng(0).normal(size=(len(axes) - half, half)))[0]
+    return residuals @ np.c_[axes[:, :half], axes[:, half:] @ blends]
+
+
+def _plain(values: np.ndarray, q: int, trend: _Trend, sets: Sequence[Members]) -> Scores:
+    z = values / np.sqrt(trend.moderated(values[:, q:]))[:, None]
+    z /= np.sqrt(np.mean(z[:, q:] ** 2)) + 1e-300
+    length = np.sqrt((z[:, :q] ** 2).mean(axis=1, keepdims=True))
+    limit = LARGEST_Z * max(1.0, 1.48 * float(np.median(length)))
+    by_gene = z[:, :q].copy()
+    z[:, :q] *= limit / np.maximum(length, limit)
+    z -= z.mean(axis=0)
+    size = np.array([len(genes) for genes, _ in sets])
+    sums = np.array([signs @ z[genes] for genes, signs in sets]) / np.sqrt(size)[:, None]
+    excess = max(float(np.mean(z[:, :q] ** 2)) - 1, 0)
+    return Scores(sums[:, :q], (sums[:, q:] ** 2).mean(axis=1), size, z.shape[1] - q, excess, by_gene)
+
+
+def _adjusted(values: np.ndarray, q: int, trend: _Trend, sets: Sequence[Members]) -> Scores:
+    df, variance = values.shape[1] - q, trend.moderated(values)
+    for _ in range(2):
+        strength, axes = np.linalg.eigh(values.T / variance @ values)
+        variance = trend.moderated(values @ axes / np.sqrt(np.maximum(strength, np.quantile(strength, 0.25)) + 1e-12))
+    moments = values.T / variance @ values / len(values)
+    strength, axes = np.linalg.eigh(moments[q:, q:])
+    strength = np.maximum(strength, 1e-4 * strength.mean() + 1e-300)
+    loadings = values[:, q:] @ axes / np.sqrt(strength)
+    left = values[:, :q] - loadings @ (loadings.T / variance @ values[:, :q] / len(values))
+    left /= np.sqrt(np.mean(left**2 / variance[:, None])) + 1e-300
+    z = _z_scores(np.c_[left, loadings], q, trend)
+
+    # What adjustment leaves of a random direction lies mostly along the weakest patterns.
+    relevance = 1 / strength / (1 / strength).sum()
+    centre = _emphasised(z, q).mean(axis=0)
+    effect, chance = np.zeros((len(sets), q)), np.zeros(len(sets))
+    for i, (genes, signs) in enumerate(sets):
+        own = _emphasised(_without_own_patterns(z[genes] * signs[:, None], q), q)
+        sums = (own.sum(axis=0) - centre * signs.sum()) / np.sqrt(len(genes))
+        effect[i], chance[i] = sums[:q], sums[q:] ** 2 @ relevance
+    return Scores(effect, chance, np.array([len(genes) for genes, _ in sets]), df, by_gene=z[:, :q])
+
+
+def _z_scores(values: np.ndarray, q: int, trend: _Trend) -> np.ndarray:
+    """The effect, and each residual direction in turn, against the gene's other directions, as normal scores."""
+    total_df = values.shape[1] + GENE_PRIOR_DF
+    total = total_df * trend.moderated(values)[:, None]
+
+    def scores(part: np.ndarray, squares: np.ndarray, df: int) -> np.ndarray:
+        chi2 = -(total_df - df / 2 - 1) * np.log1p(-squares / total)  # Bartlett's approximation
+        typical = np.median(chi2, axis=0) / (df * (1 - 2 / (9 * df)) ** 3)
+        return part * np.sqrt(chi2 / (squares * typical + 1e-300))
+
+    effect, rest = values[:, :q], values[:, q:]
+    return np.c_[scores(effect, (effect**2).sum(axis=1, keepdims=True), q), scores(rest, rest**2, 1)]
+
+
+def _without_own_patterns(z: np.ndarray, q: int) -> np.ndarray:
+    """Each direction of a set's scores, less what the set's other residual directions predict of it."""
+    centred = z - z.mean(axis=0)
+    moments = centred.T @ centred
+    inverse = np.linalg.inv(moments[q:, q:] + LOCAL_RIDGE * np.eye(z.shape[1] - q))
+    weighted = z[:, q:] @ inverse
+    return np.concatenate([z[:, :q] - weighted @ moments[q:, :q], weighted / inverse.diagonal()], axis=1)
+
+
+def _emphasised(z: np.ndarray, q: int) -> np.ndarray:
+    """Signed squares, up to a limit, with variance 1 by chance. Most pathways respond through part of their genes."""
+    length = np.abs(z)
+    length[:, :q] = np.sqrt((z[:, :q] ** 2).mean(axis=1, keepdims=True))
+    scale = np.full(z.shape[1], np.sqrt(3.0))
+    scale[:q] = np.sqrt(1 + 2 / q)
+    return z * np.minimum(length, LARGEST_Z**2 / (length + 1e-300)) / scale
