@@ -16,13 +16,15 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import fdtrc
+from scipy.special import chdtrc
 
 GENE_PRIOR_DF = 4.0
 LARGEST_Z = 4.0  # no gene counts for more than one this many standard deviations out, so none carries a set alone
 LOCAL_RIDGE = 30.0  # genes' worth of belief that a set has no patterns of its own
-ADJUSTED_SHARE = 0.8  # of the error rate
+PLAIN_SHARES = 0.15, 0.85  # of the error rate, for a narrow effect and a broad one
+BROAD = 5.0  # the excess variance of all genes' z-scores that is half way between; chance seldom gives as much
 MOST_DIRECTIONS = 40
+_LOG_PRECISIONS = np.arange(-14, 3, 0.25)
 
 
 class Members(NamedTuple):
@@ -42,26 +44,24 @@ class NullLaw:
     growth: float  # it rises as this power of the set's size
     prior_df: float
     trust: float  # the factor on the residual scores' variance
-    tail_df: float  # of the t distribution, without residuals
-    tail_gain: float  # and what each residual degree of freedom adds
+    most_df: float  # of the t distribution: real samples give heavy tails however many they are
 
-    def variance(self, scores: "Scores") -> np.ndarray:
+    def variances(self, scores: "Scores") -> tuple[np.ndarray, np.ndarray]:
+        """The t distribution as a mixture of normal ones, with the excess added: (sets, nodes), and their weights."""
         prior = np.maximum(self.inflation * (scores.size / 100) ** self.growth, 1)
         moderated = (self.prior_df * prior + scores.df * self.trust * scores.chance) / (self.prior_df + scores.df)
-        return moderated + scores.excess
-
-    def df(self, scores: "Scores") -> float:
-        return self.tail_df + self.tail_gain * scores.df
+        df = np.reshape(1 / (1 / self.most_df + 1 / (self.prior_df + scores.df)), (-1, 1))
+        weights = np.exp(df / 2 * (_LOG_PRECISIONS - np.exp(_LOG_PRECISIONS) + 1))
+        variances = moderated[:, None] * np.exp(-_LOG_PRECISIONS) + np.reshape(scores.excess, (-1, 1))
+        return variances, weights / weights.sum(axis=1, keepdims=True)
 
     def pvalues(self, scores: "Scores") -> np.ndarray:
-        variance = self.variance(scores)
-        # The excess is measured on all genes, so the more it counts, the lighter the tails (Satterthwaite).
-        df = self.df(scores) / np.maximum(1 - scores.excess / variance, 0.25) ** 2
-        return fdtrc(scores.effect.shape[1], df, (scores.effect**2).mean(axis=1) / variance)
+        (variances, weights), squares = self.variances(scores), (scores.effect**2).sum(axis=1, keepdims=True)
+        return (weights * chdtrc(scores.effect.shape[1], squares / variances)).sum(axis=1)
 
 
-PLAIN = NullLaw(30.0, 0.95, 0.33, 0.93, 1.25, 2.09)
-ADJUSTED = NullLaw(5.73, 0.74, 3.74, 0.46, 2.82, 0.44)
+PLAIN = NullLaw(7.8, 0.95, 1.6, 0.96, 1000.0)
+ADJUSTED = NullLaw(5.8, 0.69, 3.9, 0.47, 12.0)
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,8 @@ def assess_sets(effects: np.ndarray, residuals: np.ndarray, abundance: np.ndarra
     directions in sample space that have equal variance and no correlation by chance.
     """
     plain, adjusted = score_sets(effects, residuals, abundance, sets)
-    both = np.array([PLAIN.pvalues(plain) / (1 - ADJUSTED_SHARE), ADJUSTED.pvalues(adjusted) / ADJUSTED_SHARE])
+    share = np.interp(plain.excess**2 / (plain.excess**2 + BROAD**2), (0, 1), PLAIN_SHARES)
+    both = np.array([PLAIN.pvalues(plain) / share, ADJUSTED.pvalues(adjusted) / (1 - share)])
     direction, leading = np.zeros_like(plain.effect), []
     for i, (genes, signs) in enumerate(sets):
         scores = (plain, adjusted)[both[:, i].argmin()]
