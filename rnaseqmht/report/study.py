@@ -68,6 +68,7 @@ def _overview(results: Results, genes: pd.Index, archive: Archive) -> tuple[str,
     keys = [(group, contrast) for group in results.groups for contrast in results.contrasts]
     rows = dict(zip(keys, summary.itertuples(), strict=True))
     views = {key: i for i, key in enumerate(rankings)}
+    named = {results.label(key): ranking for key, ranking in rankings.items()}
     context = {
         "results": results,
         "overview": overview,
@@ -77,7 +78,7 @@ def _overview(results: Results, genes: pd.Index, archive: Archive) -> tuple[str,
         "views": views,
         "versus": sorted(rankings, key=lambda key: (rankings[key].effects is not None, -rows[key].significant)),
         "most": max(summary["significant"].max(), 1),
-        "methods": study_methods({results.label(key): ranking for key, ranking in rankings.items()}),
+        "methods": study_methods(named, results.sets is not None),
         "analysis": next(iter(rankings.values())).analysis,
     }
     pages, data = [], []

@@ -83,7 +83,7 @@ def ranking_view(
         clusters=[title for title, _ in panels],
         MOST_LISTED_SETS=MOST_LISTED_SETS,
         drawings=drawings,
-        methods=methods(ranking),
+        methods=methods(ranking, gene_sets is not None),
         **sample_facts(ranking),
     )
     # Here y is each sample's number, from 1, which the page replaces by the counts of the chosen gene.

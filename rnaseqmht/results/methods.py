@@ -29,16 +29,16 @@ class Methods:
     particulars: Mapping[str, str]
 
 
-def methods(ranking: Ranking) -> Methods:
-    """What was done for one ranking."""
-    return Methods(" ".join(_sentences(ranking)), _references([ranking]), {})
+def methods(ranking: Ranking, gene_sets: bool = False) -> Methods:
+    """What was done for one ranking. `gene_sets` says that a table of them is shown beside it."""
+    return Methods(" ".join(_sentences(ranking, gene_sets)), _references([ranking]), {})
 
 
-def study_methods(rankings: Mapping[str, Ranking]) -> Methods:
+def study_methods(rankings: Mapping[str, Ranking], gene_sets: bool = False) -> Methods:
     """What was done for several named rankings. Numbers that differ between them become ranges."""
-    steps = {name: _sentences(ranking) for name, ranking in rankings.items()}
     if len(rankings) == 1:
-        return methods(*rankings.values())
+        return methods(next(iter(rankings.values())), gene_sets)
+    steps = {name: _sentences(ranking, gene_sets) for name, ranking in rankings.items()}
     order: list[tuple[str, ...]] = []
     numbers: dict[tuple[str, ...], list[list[str]]] = {}  # a sentence's words -> its numbers in each ranking
     for name, own in steps.items():
@@ -69,9 +69,18 @@ def _references(rankings: Iterable[Ranking]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(work for works in cited for work in works))
 
 
-def _sentences(ranking: Ranking) -> list[str]:
+def _sentences(ranking: Ranking, gene_sets: bool) -> list[str]:
     package = f"rnaseqmht {ranking.analysis.versions.get('rnaseqmht', '')}".strip()
-    return [f"Differential expression was tested with {package}.", *(ranking.analysis.steps or _recorded(ranking))]
+    steps = [f"Differential expression was tested with {package}.", *(ranking.analysis.steps or _recorded(ranking))]
+    if ranking.effects is not None and ranking.table["significant"].any():
+        steps.append("The significant genes' fitted profiles were standardised and clustered by spherical k-means.")
+    if gene_sets:
+        steps.append(
+            "Each gene set was compared with the other genes by a test that takes the set's chance variation from the "
+            "model's residuals, and so allows for correlated genes; the sets' p-values were adjusted by the procedure "
+            "of Benjamini and Hochberg."
+        )
+    return steps
 
 
 def _recorded(ranking: Ranking) -> list[str]:

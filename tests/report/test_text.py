@@ -42,6 +42,16 @@ def test_the_methods_are_the_recorded_steps_and_nothing_else():
     assert written.references == ("A title.",)
 
 
+def test_gene_sets_are_in_the_methods_only_if_they_are_shown(tmp_path):
+    sets = pd.DataFrame(
+        {"size": 9, "direction": "up", "qvalue": 0.01, "significant": True, "leading_genes": "G9"}, ["a"]
+    )
+    assert "Each gene set was" in text_of(RANKING, tmp_path, gene_sets=sets)
+    assert "gene set" not in text_of(RANKING, tmp_path)
+    with pytest.raises(mht.InputError, match=r"ranking\.gene_sets\("):
+        RANKING.report(tmp_path / "report.html", gene_sets="hallmark.gmt")
+
+
 def test_a_ranking_without_steps_claims_only_what_it_records():
     written = methods(RANKING)
     assert "robust" not in written.paragraph and "too few reads (3)" in written.paragraph

@@ -94,11 +94,17 @@ function draw(node, figure, options = {}) {
   if (isNew) listen(node);
 }
 
-async function drawAll(figures, { columns, ...options }) {
+// Every chart gets its height first and then `onPlaced` runs, so that nothing moves under the reader during drawing.
+async function drawAll(figures, { columns, onPlaced, ...options }) {
   await loadLibrary("plotly");
-  for (const [node, key] of Object.entries(figures).map(([id, key]) => [byId(id), key])) {
-    const figure = prepared(await readJson(key), columns); // waiting also lets the page respond between charts
-    if (node?.isConnected) draw(node, figure, options);
+  const shown = await Promise.all(Object.entries(figures).filter(([id]) => byId(id))
+    .map(async ([id, key]) => [byId(id), prepared(await readJson(key), columns)]));
+  for (const [node, figure] of shown) node.style.minHeight = `${fitLayout(figure, node.closest("figure").clientWidth, true).height}px`;
+  onPlaced?.();
+  for (const [node, figure] of shown) {
+    await new Promise((resume) => setTimeout(resume)); // lets the page respond between charts
+    draw(node, figure, options);
+    node.style.minHeight = "";
   }
 }
 
@@ -112,8 +118,9 @@ function refit(all) {
 }
 
 async function saveFigure(node, format) {
-  const { figure, file, zoom } = charts.get(node), title = figure.savedTitle ?? plain(node.ariaLabel);
-  // The page's heading is not part of the picture, so the saved one gets a title.
+  const { figure, file, zoom, subject } = charts.get(node);
+  // The page's headings are not part of the picture, so the saved one gets a title.
+  const title = [figure.savedTitle ?? plain(node.ariaLabel), ...(subject ? [plain(subject)] : [])];
   const layout = fitLayout({ ...figure, title }, figure.savedTitle ? Math.max(node.layout.width, 480) : node.layout.width, true, zoom);
   if (figure.labels?.length) layout.annotations = node.layout.annotations;
   const { width, height } = layout, scale = format === "png" ? 3 : 1;

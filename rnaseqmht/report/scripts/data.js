@@ -51,6 +51,6 @@ async function readRanking(view) {
 const CALL_SIGNS = { higher: "▲ ", lower: "▼ ", significant: "◆ " };
 function callOf({ columns, wholeTerm }, row) {
   if (!columns.significant[row]) return Number.isNaN(columns.qvalue[row]) ? "not tested" : "not significant";
-  const change = columns.log2_fc[row];
-  return wholeTerm ? "significant" : change > 0 || Object.is(change, 0) && columns.log2_fc_high[row] + columns.log2_fc_low[row] > 0 ? "higher" : "lower";
+  const change = columns.log2_fc[row] || columns.log2_fc_high[row] + columns.log2_fc_low[row]; // it may have been cut to 0
+  return wholeTerm ? "significant" : change > 0 ? "higher" : "lower";
 }

@@ -86,9 +86,9 @@ function fitLayout(figure, room, mayScroll, zoom) {
     top += 20 * rows + 16 * Boolean(title.text);
   }
   if (figure.title) {
-    const lines = wrap(figure.title, width - 20, 14);
-    top += 20 * lines.length + 6;
-    layout.title = { text: lines.join("<br>"), font: { size: 14 }, x: 8 / width, y: 1 - 22 / (top + area + bottom), yanchor: "bottom" };
+    const lines = figure.title.flatMap((line) => wrap(line, width - 20, 14));
+    top += 19 * lines.length + 12;
+    layout.title = { text: lines.join("<br>"), font: { size: 14 }, x: 8 / width, y: 1 - 10 / (top + area + bottom), yanchor: "top" };
   }
   const margin = { l: left, r: right, t: top, b: bottom };
   return { ...layout, width, height: Math.round(top + area + bottom), margin, hovermode: "closest", font: { family: FONT, size: 12, color: INK } };

@@ -60,7 +60,7 @@ function showCounts(ranking, gene, verdict) {
   figure.layout.yaxis.range = [low - margin, high + margin];
   Object.assign(figure, { area: 230, savedTitle: plain(`${geneName(gene)}: ${verdict}`) });
   const names = { samples: (sample) => `${samples[sample]}: ${rough(counts.normalised[sample])}` };
-  draw(byId("gene-counts"), figure, { names, file: geneName(gene) });
+  draw(byId("gene-counts"), figure, { names, file: geneName(gene), subject: ranking.name });
   showMeans(ranking, figure, grouped, corrected);
 
   const groupOf = [];

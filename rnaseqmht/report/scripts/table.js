@@ -100,16 +100,17 @@ function geneTable(ranking, { onChoose, onFound }) {
     if (searched && rows.length && (found || !wanted(chosen))) onFound(columns.gene[rows[0]]);
   }
 
-  // Marks a gene's row and turns to its page, dropping a search or filters that would hide it.
-  function reveal(row) {
-    chosen = row;
-    if (!wanted(row)) {
+  // Marks a row, turns to its page and returns it. A hidden row gives way to the first, unless the reader asked for it.
+  function reveal(row, asked) {
+    if (asked && row >= 0 && !wanted(row)) {
       for (const field of fields) if (field.name) field.value = "";
       filter();
     }
-    const page = Math.floor(shownRows().indexOf(row) / table.page.len());
+    const rows = shownRows(), place = Math.max(rows.indexOf(row), 0), page = Math.floor(place / table.page.len());
+    chosen = rows[place] ?? (row >= 0 ? row : 0);
     if (page !== table.page()) table.page(page).draw("page");
-    else for (const line of table.table().body().rows) line.ariaCurrent = table.row(line).index() === row;
+    else for (const line of table.table().body().rows) line.ariaCurrent = table.row(line).index() === chosen;
+    return chosen;
   }
 
   form.oninput = () => filter(true);
@@ -121,5 +122,5 @@ function geneTable(ranking, { onChoose, onFound }) {
     if (Number.isInteger(row) && getSelection().isCollapsed && !target.closest("a")) onChoose(columns.gene[row]);
   };
   byId("take").onclick = ({ target }) => target.dataset.take && takeAway(target.dataset.take, ranking, shownRows());
-  return { filter, reveal, first: () => shownRows()[0] ?? 0 };
+  return { filter, reveal };
 }

@@ -12,7 +12,7 @@ function stateOfAddress() {
 
 function addressOf({ view, gene }) {
   const parts = { comparison: isStudy ? contents.views[view]?.name : undefined, gene: ids[gene] };
-  return `#${new URLSearchParams(Object.entries(parts).filter(([, value]) => value !== undefined))}`;
+  return new URL(`#${new URLSearchParams(Object.entries(parts).filter(([, value]) => value !== undefined))}`, location.href);
 }
 
 const readForm = () => Object.fromEntries([...main.querySelectorAll("form [name]")].map(({ name, value }) => [name, value]));
@@ -35,9 +35,10 @@ function inTurn(work) {
 function go(change, then) {
   inTurn(async () => {
     history.replaceState({ ...state, filters: readForm(), scrolled: scrollY }, "");
-    await show({ ...state, filters: { ...state.filters, ...readForm() }, ...change });
-    history.pushState(state, "", addressOf(state));
-    then?.();
+    await show({ ...state, filters: { ...state.filters, ...readForm() }, ...change }, change.gene !== undefined, () => {
+      then?.();
+      history.pushState({ ...state, scrolled: scrollY }, "", addressOf(state));
+    });
   });
 }
 
@@ -67,16 +68,16 @@ async function rankingPage(view) {
   });
   const table = geneTable(ranking, { onChoose: chooseGene, onFound });
   if (byId("set-table")) pagedTable(byId("set-table"), "Sets", { pageLength: 10, layout: { topStart: "search" } });
-  async function update({ gene }) {
-    const row = ranking.rowOf[gene] >= 0 ? ranking.rowOf[gene] : table.first();
-    if (ranking.rowOf[gene] >= 0 || !byId("table").querySelector(".dt-empty")) table.reveal(row);
+  async function update({ gene }, asked) {
+    const row = table.reveal(ranking.rowOf[gene], asked);
     showGene(ranking, row);
     const onChoose = (view) => go({ view, gene: columns.gene[row], zoom: {} }, seeGene);
     if (isStudy) await drawAcross(byId("across"), columns.gene[row], related, onChoose);
   }
   const names = { genes: (row) => geneName(columns.gene[row]), samples: (row) => ranking.counts.samples[row] };
   const onChoose = { genes: (row) => chooseGene(columns.gene[row]) };
-  return { filter: table.filter, update, drawCharts: () => drawAll(view.figures, { columns, names, onChoose, onZoom }) };
+  const drawCharts = (onPlaced) => drawAll(view.figures, { columns, names, onChoose, onZoom, onPlaced, subject: view.name });
+  return { filter: table.filter, update, drawCharts };
 }
 
 function overviewPage(overview) {
@@ -96,10 +97,12 @@ function overviewPage(overview) {
   function update({ gene = overview.gene }) {
     return drawAcross(byId("across"), gene, overview.views.map(([view, label]) => [views[view], label]), (view) => go({ view, gene, zoom: {} }, seeGene));
   }
-  return { filter() {}, update, drawCharts: async () => (await drawAll(overview.figures, {}), first && versus()) };
+  return { filter() {}, update, drawCharts: async (onPlaced) => (await drawAll(overview.figures, { onPlaced }), first && versus()) };
 }
 
-async function show(next) {
+// Filters that hide the state's gene are dropped only if the reader `asked` for that gene.
+// `onPlaced` runs as soon as each part of the page has its place.
+async function show(next, asked = false, onPlaced = () => {}) {
   const isNew = !page || next.view !== state.view || next.part !== state.part, before = state;
   if (isNew) {
     const wanted = contents.views[next.view] ?? contents.overview.parts[next.part];
@@ -118,8 +121,8 @@ async function show(next) {
   const refiltered = isNew || form !== JSON.stringify(readForm());
   if (refiltered) page.filter();
   state = next;
-  if (refiltered || next.gene !== before.gene) await page.update(next);
-  if (isNew) await page.drawCharts();
+  if (refiltered || asked || next.gene !== before.gene) await page.update(next, asked);
+  await (isNew ? page.drawCharts(onPlaced) : onPlaced());
   for (const node of charts.keys()) setZoom(node, next.zoom[node.id]);
 }
 
@@ -135,13 +138,11 @@ addEventListener("click", (event) => {
 });
 
 history.scrollRestoration = "manual";
-addEventListener("popstate", (event) => inTurn(async () => {
-  await show(event.state ?? stateOfAddress());
-  if (event.state?.scrolled !== undefined) scrollTo(0, event.state.scrolled);
-}));
+const showAddress = () => show(stateOfAddress(), true, () => state.gene !== undefined && seeGene());
+addEventListener("popstate", ({ state: earlier }) =>
+  inTurn(() => (earlier ? show(earlier, false, () => scrollTo(0, earlier.scrolled ?? scrollY)) : showAddress())));
 
 inTurn(async () => {
   await Promise.all(["plotly", "datatables"].map(loadLibrary));
-  await show(stateOfAddress());
-  if (state.gene !== undefined) seeGene();
+  await showAddress();
 });
