@@ -4,12 +4,11 @@
 # *Cells from several donors were stimulated or left alone. Which genes respond in each cell type, and which pathways
 # do they belong to?*
 #
-# This vignette starts with cells in scanpy, sums them into samples, ranks each cell type, and passes the result to
-# decoupler. Install those two packages to follow it.
+# This vignette starts with cells in scanpy, sums them into samples, ranks each cell type, and tests pathways.
+# Install scanpy to follow it.
 
 # %%
 import anndata
-import decoupler as dc
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -74,10 +73,15 @@ print(samples.obs.head(4))
 # %% [markdown]
 # ## Rank each cell type
 #
-# `by=` ranks each type apart, with its own normalisation and variances, and returns a dictionary.
+# `by=` ranks each type apart, with its own normalisation and variances, and gathers the rankings in one result.
 
 # %%
-rankings = mht.rank_genes(samples, "~ condition + (1|donor)", ("condition", "stim", "ctrl"), by="cell_type")
+contrasts = {"stimulation": ("condition", "stim", "ctrl")}
+results = mht.rank_all(samples, "~ condition + (1|donor)", contrasts, by="cell_type")
+print(results)
+
+# %%
+rankings = {name: results[name, "stimulation"] for name in results.groups}
 print(rankings["monocyte"])
 
 # %% alt="A volcano plot for each cell type, with the significant genes in colour"
@@ -106,22 +110,26 @@ for name, significant in calls.items():
 # %% [markdown]
 # ## Pathways
 #
-# Enrichment needs a signed score for every tested gene, not only for the significant ones. `to_decoupler` gives one
-# row of them. With real data, `pathways` would be a resource such as `dc.op.hallmark()`.
+# The genes of a pathway vary together from culture to culture, just as the cells of a culture do. A test that takes
+# them as independent, as most enrichment tools do, finds pathways between any two sets of samples. `gene_sets` allows
+# for that. With real data, `pathways` would be a GMT file, or a table such as decoupler's `dc.op.hallmark()`.
 
 # %%
-activity = pd.concat({name: dc.mt.ulm(r.to_decoupler(), pathways)[0].iloc[0] for name, r in rankings.items()}, axis=1)
-print(activity.round(1))
+found = results.gene_sets(pathways)
+print(found.query("significant")[["group", "set", "direction", "log2_fc", "qvalue"]].to_string(index=False))
 
-# %% alt="The score of each pathway in each cell type"
-figure, ax = plt.subplots(figsize=(7, 3.5), layout="constrained")
-activity.plot.bar(ax=ax, rot=0, color=["#0072B2", "#E69F00", "#009E73"], ylabel="Score, stim over ctrl")
-ax.axhline(0, color="black", linewidth=0.8)
+# %% alt="The score of each pathway in each cell type, with a dot where it is significant"
+mht.pl.gene_sets(results, found)
 plt.show()
 
 # %% [markdown]
-# The two planted pathways stand out, each in its own cell types.
-#
+# The two planted pathways stand out, each in its own cell types. One gene of the second shows the same:
+
+# %% alt="One gene's counts in each cell type, in control and stimulated cultures"
+mht.pl.gene_across(results, "gene0050")
+plt.show()
+
+# %% [markdown]
 # ## Back to scanpy
 #
 # `add_to` stores a ranking where scanpy's functions look for one, and it is saved with the AnnData.
@@ -135,4 +143,4 @@ print(sc.get.rank_genes_groups_df(monocyte_samples, group="stim").head(3))
 # ## References
 #
 # - Cabras S, Castellanos Nueda ME (2024). Transfer learning in multiple hypothesis testing. *Entropy* 26:49.
-# - The documentation of [scanpy](https://scanpy.readthedocs.io) and [decoupler](https://decoupler.readthedocs.io).
+# - The documentation of [scanpy](https://scanpy.readthedocs.io).

@@ -20,6 +20,7 @@ from rnaseqmht.analysis.rank_genes import group_rows, options_for, samples_at, s
 from rnaseqmht.counts.validate import SHEET_ORDER, analysable
 from rnaseqmht.design.build import Design, build_design
 from rnaseqmht.errors import InputError, listing
+from rnaseqmht.io.annotation import symbols
 from rnaseqmht.results.ranking import Ranking
 from rnaseqmht.results.study import Key, Results, share_samples
 
@@ -75,6 +76,8 @@ def rank_all(
     asked = [one.with_options(rank_options) for one in asked]
     groups = {"": np.arange(adata.n_obs)} if by is None else group_rows(adata, by)
 
+    gene_sets = None if gene_sets is None else sets_for(adata, gene_sets)
+
     # Every question is checked in every group before the first fit.
     factors = set().union(*(one.factors for one in asked))
     designs = {group: _attempt(build_design, design, adata.obs.iloc[rows], factors) for group, rows in groups.items()}
@@ -99,6 +102,15 @@ def rank_all(
     for sentence in results.omissions:
         warnings.warn(sentence, stacklevel=2)
     return results if gene_sets is None else replace(results, sets=results.gene_sets(gene_sets))
+
+
+def sets_for(adata: AnnData, sets: Any) -> Any:
+    """Gene sets, read and known to name some of the genes."""
+    from rnaseqmht.io.gene_sets import match, read_gene_sets
+
+    sets = read_gene_sets(sets)
+    match(sets, adata.var_names, symbols(adata.var))
+    return sets
 
 
 def _attempt(step: Callable[..., T], *arguments: Any, **options: Any) -> T | InputError:

@@ -52,6 +52,10 @@ def rank(design: str, out: Path, overwrite: bool, check_calibration: bool, **opt
       rnaseqmht rank cells.h5ad --pseudobulk donor --pseudobulk condition --by cell_type \\
           --design "~ condition + (1|donor)" --contrast condition stim ctrl --out results
     """
+    from rnaseqmht.analysis.rank_all import sets_for
+    from rnaseqmht.analysis.rank_genes import group_rows, samples_at
+    from rnaseqmht.io.gene_sets import read_gene_sets
+
     study, by = is_study(options), options["by"]
     _check_usage(options, check_calibration)
     test = {} if study else one_test(options)
@@ -59,7 +63,7 @@ def rank(design: str, out: Path, overwrite: bool, check_calibration: bool, **opt
     genes = gene_list(options["genes"]) if options["genes"] else None
     check_writable(paths := possible_files(out), overwrite, input_files(options))
     tests = study_tests(options, design) if study else [test]
-    sets = _gene_sets(options["gene_sets"])
+    sets = read_gene_sets(options["gene_sets"]) if options["gene_sets"] else None
     adata = read_experiment(options)
 
     def one_ranking(folder: Path, ranking: Ranking, samples: AnnData, found: pd.DataFrame | None) -> Writers:
@@ -73,11 +77,10 @@ def rank(design: str, out: Path, overwrite: bool, check_calibration: bool, **opt
         return ranking_files(folder, ranking, samples, calibration, found)
 
     if not study and by is None:
+        sets = sets and sets_for(adata, sets)
         ranking = mht.rank_genes(adata, design, genes=genes, **test, **arguments)
         files = one_ranking(out, ranking, adata, None if sets is None else ranking.gene_sets(sets))
         return write_folder(out, files, paths)
-
-    from rnaseqmht.analysis.rank_genes import group_rows, samples_at
 
     rows = {} if by is None else group_rows(adata, by)
     folders = {group: out / name for group, name in folder_names(rows).items()}
@@ -104,11 +107,3 @@ def _check_usage(options: dict[str, Any], check_calibration: bool) -> None:
         raise click.UsageError("--against and --at-each need one --pairwise COLUMN.")
     if check_calibration and is_study(options):
         raise click.UsageError("--check-calibration checks one test. Run check-calibration for each that matters.")
-
-
-def _gene_sets(path: str | None) -> Any:
-    if path is None:
-        return None
-    from rnaseqmht.io.gene_sets import read_gene_sets
-
-    return read_gene_sets(path)

@@ -116,7 +116,12 @@ def _draw_grid(ax: Axes, grid: Grid) -> None:
     for (row, column), text in np.ndenumerate(np.empty((0, 0)) if grid.text is None else grid.text):
         if text:
             dark = np.dot(image.to_rgba(grid.values[row, column])[:3], (0.3, 0.6, 0.1)) < 0.5
-            style: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": 8, "parse_math": False}
+            style: dict[str, Any] = {
+                "ha": "center",
+                "va": "center",
+                "fontsize": 8 if str(text)[0].isdigit() else 13,
+                "parse_math": False,
+            }
             ax.text(column, row, str(text), color="white" if dark else INK, in_layout=False, **style)
     start = -0.5
     for name, size in grid.groups:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rnaseqmht.results.summary import criterion
+from rnaseqmht.results.summary import criterion, first_flags, sample_flags
 from rnaseqmht.results.tables import free_name
 
 if TYPE_CHECKING:
@@ -95,6 +95,12 @@ def notes(results: Results) -> list[str]:
     return sentences
 
 
+def flags(results: Results) -> list[str]:
+    """A line for each thing that the checks on any group's samples found."""
+    of_groups = {group: ranking for (group, _), ranking in results.rankings.items()}
+    return [line for ranking in of_groups.values() for line in sample_flags(ranking)]
+
+
 def _shown(results: Results) -> pd.DataFrame:
     summary = results.summary
     shown = summary.set_index(["group", "contrast"] if results.by else "contrast")[list(COUNTS)]
@@ -102,7 +108,8 @@ def _shown(results: Results) -> pd.DataFrame:
 
 
 def _details(results: Results) -> list[str]:
-    return [*omissions(results), *(f"Note: {note}" for note in notes(results)), FDR_SCOPE]
+    found = first_flags(flags(results), "each ranking's .sample_checks")
+    return [*omissions(results), *found, *(f"Note: {note}" for note in notes(results)), FDR_SCOPE]
 
 
 def as_text(results: Results) -> str:

@@ -12,6 +12,7 @@ import pandas as pd
 from rnaseqmht.counts.transform import normalise, stabilise
 from rnaseqmht.results import export, means, profiles, storage, summary
 from rnaseqmht.results.analysis import Analysis
+from rnaseqmht.results.tables import set_table
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -239,19 +240,19 @@ class Ranking:
         """Every gene, in the order of the input, under the column names of DESeq2's `results`."""
         return export.deseq2_table(self)
 
-    def write(self, path: str | os.PathLike[str], *, gene_sets: pd.DataFrame | None = None) -> None:
+    def write(self, path: str | os.PathLike[str], *, gene_sets: GeneSets | None = None) -> None:
         """Write the table as .tsv, .csv or .xlsx, or the scores as .rnk for GSEA. An existing file is replaced.
 
-        A table from `gene_sets` becomes a sheet of the workbook.
+        `gene_sets`, which are sets to test or their finished table, become a sheet of the workbook.
         """
-        export.write(self, path, gene_sets)
+        export.write(self, path, set_table(self, gene_sets))
 
     def report(
         self,
         path: str | os.PathLike[str],
         calibration: CalibrationResult | None = None,
         *,
-        gene_sets: pd.DataFrame | None = None,
+        gene_sets: GeneSets | None = None,
     ) -> None:
         """Write one HTML file that opens offline. An existing file is replaced.
 
@@ -262,8 +263,8 @@ class Ranking:
         calibration
             The result of `check_calibration`, to show beside the finding.
         gene_sets
-            A table from `gene_sets`, to list with its leading genes.
+            Sets to test, or their finished table, to list with their leading genes.
         """
         from rnaseqmht.report.page import write_report
 
-        write_report(self, path, calibration, gene_sets)
+        write_report(self, path, calibration, set_table(self, gene_sets))

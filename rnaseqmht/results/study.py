@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,9 +15,12 @@ import pandas as pd
 from rnaseqmht.errors import InputError, unknown
 from rnaseqmht.results import export, means, overview, study_storage
 from rnaseqmht.results.ranking import Ranking
+from rnaseqmht.results.tables import set_table
 
 if TYPE_CHECKING:
     from anndata import AnnData
+
+    from rnaseqmht.io.gene_sets import GeneSets
 
 Key = tuple[str, str]  # group and contrast; the group is "" in a study without groups
 SHARED = ("counts", "samples", "sample_checks", "offsets")  # what the rankings of one fit have in common
@@ -101,6 +105,7 @@ class Results(Mapping[Any, Any]):
         sets = self.sets
         if sets is not None:
             sets = sets[sets["group"] == group].drop(columns="group").reset_index(drop=True)
+            sets = None if sets.empty else sets
         return Results(rankings, ("",), self.contrasts, None, reasons, sets)
 
     def label(self, key: Key) -> str:
@@ -125,6 +130,40 @@ class Results(Mapping[Any, Any]):
         """A sentence on each group or contrast that could not be ranked."""
         return overview.omissions(self)
 
+    def gene_sets(self, sets: GeneSets, **options: Any) -> pd.DataFrame:
+        """Test gene sets in every ranking. The arguments are those of `Ranking.gene_sets`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``group`` (with `by`), ``contrast`` and ``set``, then the columns of `Ranking.gene_sets`. A ranking with
+            too few of the genes is left out, with a warning.
+
+        Examples
+        --------
+        >>> import rnaseqmht as mht
+        >>> adata = mht.datasets.example()
+        >>> results = mht.rank_all(adata, "~ condition + (1|patient)", mht.pairwise("condition"))
+        >>> list(results.gene_sets({"first": adata.var_names[:40]}).columns[:3])
+        ['contrast', 'set', 'size']
+        """
+        from rnaseqmht.io.gene_sets import read_gene_sets
+
+        sets, tables, refusals = read_gene_sets(sets), {}, {}
+        for key, ranking in self.rankings.items():
+            try:
+                tables[key] = ranking.gene_sets(sets, **options)
+            except InputError as error:
+                refusals[key] = error
+        if not tables:
+            raise next(iter(refusals.values()))
+        for key, refusal in refusals.items():
+            warnings.warn(f"Gene sets were not tested for {self.label(key)!r}. {refusal}", stacklevel=2)
+        return overview.stack(self, tables, "set")
+
+    def _with_sets(self, gene_sets: GeneSets | None) -> Results:
+        return self if gene_sets is None else replace(self, sets=set_table(self, gene_sets))
+
     def sets_of(self, key: Key) -> pd.DataFrame | None:
         """One ranking's rows of `sets`, as `Ranking.gene_sets` gives them."""
         if self.sets is None:
@@ -132,6 +171,8 @@ class Results(Mapping[Any, Any]):
         own = self.sets["contrast"] == key[1]
         if self.by is not None:
             own &= self.sets["group"] == key[0]
+        if not own.any():
+            return None
         return self.sets[own].drop(columns=["group", "contrast"], errors="ignore").set_index("set")
 
     def group_means(self) -> pd.DataFrame:
@@ -147,15 +188,21 @@ class Results(Mapping[Any, Any]):
             parts.append(means.group_means(rankings).add_prefix(f"{group}: ") * means.per_million(rankings[0]))
         return pd.concat(parts, axis=1)
 
-    def write(self, path: str | os.PathLike[str]) -> None:
-        """Write the workbook as .xlsx, or the long table as .tsv or .csv. An existing file is replaced."""
-        export.write_study(self, path)
+    def write(self, path: str | os.PathLike[str], *, gene_sets: GeneSets | None = None) -> None:
+        """Write the workbook as .xlsx, or the long table as .tsv or .csv. An existing file is replaced.
 
-    def report(self, path: str | os.PathLike[str]) -> None:
-        """Write one HTML file that opens offline: an overview, and each ranking. An existing file is replaced."""
+        `gene_sets` are sets to test, or their finished table, in place of those that the results carry.
+        """
+        export.write_study(self._with_sets(gene_sets), path)
+
+    def report(self, path: str | os.PathLike[str], *, gene_sets: GeneSets | None = None) -> None:
+        """Write one HTML file that opens offline: an overview, and each ranking. An existing file is replaced.
+
+        `gene_sets` are as for `write`.
+        """
         from rnaseqmht.report.study import write_study_report
 
-        write_study_report(self, path)
+        write_study_report(self._with_sets(gene_sets), path)
 
     def add_to(self, adata: AnnData, key: str = study_storage.DEFAULT_KEY) -> None:
         """Store the results in ``adata.uns[key]``. For scanpy's functions, use the `add_to` of one ranking.

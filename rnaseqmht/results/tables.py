@@ -1,13 +1,14 @@
-"""A ranking as one flat table, for files."""
+"""A ranking's tables, as files hold them."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 if TYPE_CHECKING:
     from rnaseqmht.results.ranking import Ranking
+    from rnaseqmht.results.study import Results
 
 
 def free_name(name: str, table: pd.DataFrame) -> str:
@@ -29,3 +30,9 @@ def flat_table(ranking: Ranking) -> pd.DataFrame:
         table = table.join(ranking.clusters().astype("Int64").rename(free_name("cluster", table)))
         table = table.join(ranking.effects.set_axis([f"{what} ({name})" for name, what in ranking.effects], axis=1))
     return with_ids(table)
+
+
+def set_table(owner: Ranking | Results, gene_sets: Any) -> pd.DataFrame | None:
+    """The table of `owner.gene_sets`, from that table itself or from sets that are still to be tested."""
+    is_table = isinstance(gene_sets, pd.DataFrame) and "leading_genes" in gene_sets
+    return gene_sets if gene_sets is None or is_table else owner.gene_sets(gene_sets)

@@ -11,7 +11,7 @@ import pandas as pd
 from rnaseqmht.results import overview
 from rnaseqmht.results.means import group_means
 from rnaseqmht.results.methods import Methods, methods, study_methods
-from rnaseqmht.results.summary import STATUS_MEANINGS, finding
+from rnaseqmht.results.summary import STATUS_MEANINGS, finding, sample_flags
 from rnaseqmht.results.tables import flat_table, with_ids
 from rnaseqmht.results.wording import effect_meaning, question
 from rnaseqmht.results.xlsx import Sheet, sheet_names, write_sheets
@@ -53,6 +53,7 @@ def write_ranking(ranking: Ranking, path: Path, sets: pd.DataFrame | None = None
         ("question", question(ranking)),
         ("finding", finding(ranking)),
         ("fold changes", effect_meaning(ranking)),
+        *(("sample check", line) for line in sample_flags(ranking)),
         *(("note", note) for note in analysis.notes),
         ("group means", f"{MEANS}."),
     ]
@@ -60,7 +61,7 @@ def write_ranking(ranking: Ranking, path: Path, sets: pd.DataFrame | None = None
     if sets is not None:
         sheets["gene sets"] = Sheet(sets.reset_index())
     sheets |= _means(ranking, group_means([ranking]))
-    write_sheets(sheets | {"about": _about(about, methods(ranking), [ranking])}, path)
+    write_sheets(sheets | {"about": _about(about, methods(ranking, sets is not None), [ranking])}, path)
 
 
 def write_study(results: Results, path: Path) -> None:
@@ -79,6 +80,7 @@ def write_study(results: Results, path: Path) -> None:
         ("study", overview.heading(results)),
         ("false discoveries", overview.FDR_SCOPE),
         *(("not ranked", sentence) for sentence in results.omissions),
+        *(("sample check", line) for line in overview.flags(results)),
         *(("note", note) for note in overview.notes(results)),
         (
             "group means",
@@ -86,7 +88,7 @@ def write_study(results: Results, path: Path) -> None:
         ),
     ]
     labelled = {results.label(key): ranking for key, ranking in results.rankings.items()}
-    write_sheets(sheets | {"methods": _about(about, study_methods(labelled), rankings)}, path)
+    write_sheets(sheets | {"methods": _about(about, study_methods(labelled, results.sets is not None), rankings)}, path)
 
 
 def _genes(ranking: Ranking) -> Sheet:

@@ -70,6 +70,7 @@ def test_what_cannot_be_ranked_is_a_row_with_its_reason():
         (mht.pairwise("time", within="cell_type"), {}, "fixed effect"),
         (mht.pairwise("time", within="time"), {}, "no two levels"),
         (LATE, {"by": "time"}, "No level of 'time' could be ranked"),
+        (LATE, {"gene_sets": {"a": ["TP53", "MYC"]}}, "No gene of the sets"),
         (LATE, {"frd": 0.1}, "Did you mean 'fdr'"),
     ],
 )

@@ -6,7 +6,7 @@ import pytest
 
 import rnaseqmht as mht
 from rnaseqmht.cli.folder import RESULTS
-from tests.time_course import time_course, uneven
+from tests.time_course import SETS, time_course, uneven
 
 RANK = 'rank counts.h5ad --design "~ time" --out out'
 STUDY = {"report.html", "results.xlsx", "results.tsv", "results.h5ad", "summary.tsv"}
@@ -47,6 +47,7 @@ def test_by_writes_the_whole_study_and_a_folder_for_each_group(run):
     [
         ("--term time --against Day0", "need one --pairwise"),
         ("--pairwise time --check-calibration", "checks one test"),
+        ("--term time --gene-sets missing.gmt", "missing.gmt"),
         ("--contrasts missing.csv", "missing.csv"),
         ("--pairwise time --against Day1", "no time level"),
     ],
@@ -54,3 +55,14 @@ def test_by_writes_the_whole_study_and_a_folder_for_each_group(run):
 def test_mistakes_leave_nothing_behind(run, options, message):
     time_course().write_h5ad("counts.h5ad")
     assert message in run(f"{RANK} {options}", 2).stderr and names(".") == {"counts.h5ad"}
+
+
+@pytest.mark.parametrize("test", ["--contrast time Day10 Day0", "--pairwise time --by cell_type"])
+def test_gene_sets_join_the_outputs(run, test):
+    time_course().write_h5ad("counts.h5ad")
+    Path("sets.gmt").write_text("".join("\t".join([name, "", *genes]) + "\n" for name, genes in SETS.items()))
+    run(f"{RANK} {test} --gene-sets sets.gmt")
+    for folder in ["out", *["out/T_NK"] * ("--by" in test)]:
+        table = pd.read_csv(f"{folder}/gene_sets.tsv", sep="\t")
+        assert set(table.query("significant")["set"]) >= {"late", "falling"}
+        assert list(pd.read_excel(f"{folder}/results.xlsx", "gene sets")["set"]) == list(table["set"])

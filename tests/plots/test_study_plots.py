@@ -5,7 +5,7 @@ import pytest
 import rnaseqmht as mht
 from rnaseqmht.plots import study_charts
 from tests.rankings import without_hits
-from tests.time_course import DAYS, typed_study
+from tests.time_course import DAYS, SETS, typed_study
 
 EARLY, LATE = (("B cells", f"{day} vs Day0") for day in DAYS[1:])
 
@@ -62,3 +62,14 @@ def test_each_cluster_has_a_panel(results):
     assert [ax.get_title("left")[:9] for ax in axes] == ["Cluster 1", "Cluster 2", "Cluster 3"]
     assert [ax.lines[-1].get_ydata().argmax() for ax in axes] == [0, 1, 2]
     assert "No gene is significant" in mht.pl.clusters(without_hits(term))[0].texts[0].get_text()
+
+
+def test_gene_sets_are_drawn_under_their_contrast(results):
+    found = results.gene_sets(SETS)
+    grid = study_charts.gene_sets(results, found, 3)
+    assert set(grid.rows) == {"early", "late", "falling"} and len(grid.columns) == len(results) - 1
+    cell = grid.rows.index("falling"), grid.columns.index(results.label(LATE))
+    assert grid.values[cell] == results[LATE].gene_sets(SETS).loc["falling", "score"] and grid.text[cell] == "•"
+    assert mht.pl.gene_sets(results, found).has_data()
+    with pytest.raises(mht.InputError, match="no table of gene sets"):
+        mht.pl.gene_sets(results)

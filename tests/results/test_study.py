@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import rnaseqmht as mht
 from rnaseqmht.results.xlsx import Sheet, sheet_names, write_sheets
 from tests.results.test_storage import assert_same
-from tests.time_course import typed_study, uneven
+from tests.time_course import SETS, typed_study, uneven
 
 
 def test_everything_comes_back_from_a_file_and_the_samples_are_held_once(tmp_path):
@@ -111,3 +111,30 @@ def test_a_workbook_too_large_for_memory_is_streamed_with_the_same_cells(tmp_pat
     ranking.write(tmp_path / "streamed.xlsx")
     held, streamed = (pd.read_excel(tmp_path / f"{name}.xlsx", None) for name in ("held", "streamed"))
     assert list(held) == ["genes", "group means", "about"] and all(held[name].equals(streamed[name]) for name in held)
+
+
+def test_gene_sets_are_those_of_each_ranking_and_go_wherever_the_results_go(tmp_path):
+    results, adata, key = typed_study(), uneven(), ("B cells", "Day10 vs Day0")
+    found = results.gene_sets(SETS)
+    carrying = dataclasses.replace(results, sets=found)
+    pd.testing.assert_frame_equal(carrying.sets_of(key), results[key].gene_sets(SETS))
+    assert carrying["B cells"].sets_of(("", key[1])).query("significant")["direction"].to_dict() == {
+        "late": "up",
+        "falling": "down",
+    }
+    carrying.add_to(adata)
+    adata.write_h5ad(tmp_path / "study.h5ad")
+    loaded = mht.Results.from_anndata(anndata.read_h5ad(tmp_path / "study.h5ad"))
+    pd.testing.assert_frame_equal(loaded.sets, found)
+    pd.testing.assert_frame_equal(loaded.gene_sets(SETS), found)
+    results.write(tmp_path / "study.xlsx", gene_sets=SETS)
+    assert list(pd.read_excel(tmp_path / "study.xlsx", "gene sets")["set"]) == list(found["set"])
+
+
+def test_a_ranking_with_too_few_genes_does_not_cost_the_others_their_sets():
+    results, key = typed_study(), ("T/NK", "Day4 vs Day0")
+    table = results[key].table
+    few = dataclasses.replace(results[key], table=table.assign(log_bf=table["log_bf"].where(table["rank"] < 10)))
+    with pytest.warns(UserWarning, match="not tested for 'T/NK: Day4 vs Day0'"):
+        found = dataclasses.replace(results, rankings=results.rankings | {key: few}).gene_sets(SETS)
+    assert len(found) == len(SETS) * (len(results) - 1)
