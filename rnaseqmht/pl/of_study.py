@@ -101,7 +101,7 @@ def gene_sets(results: Results, table: pd.DataFrame | None = None, *, n: int = 2
     table
         From `Results.gene_sets`. By default, the one that the results carry.
     n
-        How many sets to show, taken in turn from the top of each ranking.
+        How many sets to show, taken in turn from the best up and down in each ranking.
 
     Examples
     --------

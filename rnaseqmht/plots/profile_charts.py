@@ -32,14 +32,14 @@ def cluster_panels(ranking: Ranking, k: int | None = None) -> list[tuple[str, Ch
     for cluster in np.unique(clusters):
         members = values[clusters.to_numpy() == cluster]
         drawn = members[:: -(-len(members) // GENES_DRAWN)]
-        genes, means = [], []
+        genes, means = [Series(np.array(axis.limits), np.zeros(2), INK, "link")], []
         for i, (name, colour) in enumerate(zip(names, cycle(PALETTE if len(names) > 1 else [INK]))):
             at = np.flatnonzero(line == i)
             broken = np.pad(drawn[:, at], ((0, 0), (0, 1)), constant_values=np.nan).ravel()
             genes.append(Series(np.tile(np.r_[x[at], np.nan], len(drawn)), broken, _tint(colour), "link"))
             mean = x[at].astype(float), members[:, at].mean(axis=0)
             means += [Series(*mean, colour, "line"), Series(*mean, colour, "samples", name or None, size=6)]
-        y = Axis("Fitted profile (z-score)", limits=(-reach, reach))
+        y = Axis("Fitted log change, scaled", limits=(-reach, reach))
         title = f"Cluster {cluster} ({len(members):,} gene{'s' * (len(members) > 1)})"
         panels.append((title, Chart(axis, y, genes + means, legend_title=", ".join(others.columns))))
     return panels

@@ -105,8 +105,10 @@ def fold_changes(results: Results, x: Any = None, y: Any = None, labels: Genes =
     return Chart(across, up, series, marks, legend_title="Significant in")
 
 
-def _leaders(ranks: pd.DataFrame, called: pd.DataFrame, n: int) -> pd.Index:
-    """The best of each column in turn, so that one strong contrast does not fill the rows. Calls come first."""
+def _leaders(ranks: pd.DataFrame, changes: pd.DataFrame, called: pd.DataFrame, n: int) -> pd.Index:
+    """The best up and down of each column in turn, so that one strong response does not fill the rows. Calls first."""
+    ranks = pd.concat([ranks.where(changes > 0), ranks.where(changes <= 0)], axis=1, ignore_index=True).rank()
+    called = pd.concat([called, called], axis=1, ignore_index=True)
     keys = ranks.where(called).min(axis=1), ranks.min(axis=1)
     return ranks.index[np.lexsort([ranks.mean(axis=1), *reversed(keys)])[:n]]
 
@@ -136,9 +138,7 @@ def fold_change_heatmap(results: Results, genes: Genes = 30) -> Grid | Blank:
     ids = ranking.table.index[find_genes(ranking, genes)]
     if isinstance(genes, int | np.integer):
         ranks = _across(results, keys, "rank").where(changes.notna()).dropna(how="all")
-        sides = pd.concat([ranks.where(changes > 0), ranks.where(changes <= 0)], axis=1, ignore_index=True).rank()
-        leaders = _leaders(sides, pd.concat([called, called], axis=1, ignore_index=True), int(genes))
-        ids = _by_pattern(changes.loc[leaders])
+        ids = _by_pattern(changes.loc[_leaders(ranks, changes, called, int(genes))])
     if ids.empty:
         raise InputError("A heatmap needs at least one gene.")
     rows = gene_names(ranking.table, ranking.table.index.get_indexer(ids))
@@ -159,7 +159,7 @@ def gene_sets(results: Results, table: pd.DataFrame, n: int = 20) -> Grid | Blan
         for name in ("score", "significant")
     )
     called = called.eq(True)
-    sets = _by_pattern(scores.loc[_leaders(scores.abs().rank(ascending=False), called, n)])
+    sets = _by_pattern(scores.loc[_leaders(-scores.abs(), scores, called, n)])
     return _marked(scores.loc[sets], called, list(sets), list(map(results.label, keys)), "Score")
 
 

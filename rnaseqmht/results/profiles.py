@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from numbers import Integral
 from typing import TYPE_CHECKING
@@ -28,11 +29,19 @@ def profiles(ranking: Ranking) -> pd.DataFrame:
             f'({ranking.analysis.hypothesis}). Rank with term=, as in term="time".'
         )
     values = ranking.effects.xs("log2_fc", axis=1, level=1)
-    levels = _levels(ranking, list(values.columns))
-    names = pd.MultiIndex.from_frame(levels.astype(object))
-    return values.loc[ranking.tested.index, levels.index].set_axis(
-        names if levels.shape[1] > 1 else names.get_level_values(0), axis=1
-    )
+    levels = _levels(ranking, list(values.columns)).astype(object)
+    values = values.loc[ranking.tested.index, levels.index]
+    for column in levels.columns[levels.nunique() == 1]:
+        # Effects put two levels in alphabetical order. A reader expects the later over the earlier, as in `pairwise`.
+        for earlier, later in itertools.combinations(_order(ranking, column), 2):
+            if levels[column].iloc[0] == f"{earlier} over {later}":
+                values, levels[column] = -values, f"{later} over {earlier}"
+    names = pd.MultiIndex.from_frame(levels)
+    return values.set_axis(names if levels.shape[1] > 1 else names.get_level_values(0), axis=1)
+
+
+def _order(ranking: Ranking, column: str) -> list[str]:
+    return level_order(ranking.samples[column], getattr(ranking.analysis, "sheet_order", ()))
 
 
 def effect_order(ranking: Ranking) -> list[str]:
@@ -41,7 +50,7 @@ def effect_order(ranking: Ranking) -> list[str]:
 
 
 def _levels(ranking: Ranking, effects: list[str]) -> pd.DataFrame:
-    """Each effect's level of each column that varies, in the order of the levels.
+    """Each effect's level of each column that varies or is compared, in the order of the levels.
 
     They are read from names such as "hours 6, condition act over the mean", which every stored ranking has.
     """
@@ -49,22 +58,23 @@ def _levels(ranking: Ranking, effects: list[str]) -> pd.DataFrame:
     start = re.compile(f"(?:^|, )(?:at |per unit of )?({'|'.join(map(re.escape, columns))})(?: |$|(?=, ))")
     parts = [start.split(effect.replace(" over the mean", ""))[1:] for effect in effects]
     found = pd.DataFrame([dict(zip(part[::2], part[1::2], strict=True)) for part in parts], effects)
-    found = found.loc[:, found.nunique() > 1]
+    found = found[[name for name in found if found[name].nunique() > 1 or " over " in str(found[name].iloc[0])]]
     if not columns or found.empty or found.isna().any(axis=None) or found.duplicated().any():
         return pd.DataFrame({"effect": effects}, effects)
-    sheet_order = getattr(ranking.analysis, "sheet_order", ())
     for column in found:
-        order = [level for level in level_order(ranking.samples[column], sheet_order) if level in set(found[column])]
-        if len(order) < found[column].nunique():  # the points at which a curve was read
+        order = [level for level in _order(ranking, column) if level in set(found[column])]
+        if len(order) < found[column].nunique():  # a difference, or the points at which a curve was read
             order = level_order(found[column])
         found[column] = pd.Categorical(found[column], order)
     return found.sort_values(list(found.columns))
 
 
 def shapes(values: np.ndarray) -> np.ndarray:
-    """Each row as z-scores, so that the mean product of two rows is their correlation."""
-    centred = values - values.mean(axis=1, keepdims=True)
-    return centred / np.maximum(centred.std(axis=1, keepdims=True), 1e-12)
+    """Each row over its root mean square, so that for profiles about their mean, a mean product is a correlation.
+
+    Rows are not centred: where they are differences from a control, a steady rise is not a steady fall.
+    """
+    return values / np.maximum(np.sqrt((values**2).mean(axis=1, keepdims=True)), 1e-12)
 
 
 def clusters(ranking: Ranking, k: int | None = None) -> pd.Series:

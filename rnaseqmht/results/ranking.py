@@ -129,7 +129,7 @@ class Ranking:
     def profiles(self) -> pd.DataFrame:
         """For a whole term, tested genes x levels: fitted log2 expression, less the gene's mean over the levels.
 
-        For an interaction it is the part of the expression that the term alone explains.
+        For an interaction it is what the term alone explains, such as a treatment's fold change at each time.
 
         Examples
         --------

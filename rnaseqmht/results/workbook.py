@@ -42,6 +42,10 @@ MEANINGS = {
     "pvalue": "An unadjusted p-value.",
     "w": "The gap between this gene's log_bf and the next one's.",
 }
+SETS = (
+    "size is the number of the set's genes that were tested, and log2_fc their mean change. qvalue is adjusted over "
+    "the sets of one test. leading_genes are those that drive the result."
+)
 MEANS = "The mean normalised count of each gene in each group of samples"
 Rows = list[tuple[str, str]]
 
@@ -55,6 +59,7 @@ def write_ranking(ranking: Ranking, path: Path, sets: pd.DataFrame | None = None
         ("fold changes", effect_meaning(ranking)),
         *(("sample check", line) for line in sample_flags(ranking)),
         *(("note", note) for note in analysis.notes),
+        *[("gene sets", SETS)] * (sets is not None),
         ("group means", f"{MEANS}."),
     ]
     sheets = {"genes": _genes(ranking)}
@@ -82,6 +87,7 @@ def write_study(results: Results, path: Path) -> None:
         *(("not ranked", sentence) for sentence in results.omissions),
         *(("sample check", line) for line in overview.flags(results)),
         *(("note", note) for note in overview.notes(results)),
+        *[("gene sets", SETS)] * (results.sets is not None),
         (
             "group means",
             MEANS + f", per million reads, so that levels of {results.by} compare" * bool(results.by) + ".",

@@ -36,7 +36,7 @@ def test_clusters_are_the_planted_patterns_numbered_by_their_peak(term):
     ("design", "term", "columns"),
     [
         ("~ cell_type:time", "cell_type:time", [(kind, day) for kind in ("B cells", "T/NK") for day in DAYS]),
-        ("~ cell_type * time", "cell_type:time", DAYS),
+        ("~ cell_type * time", "cell_type:time", [("T/NK over B cells", day) for day in DAYS]),
         ("~ cell_type + day + I(day**2)", "day", ["0", "4", "10"]),
     ],
 )
@@ -44,6 +44,19 @@ def test_interactions_and_curves_have_profiles_by_level(design, term, columns):
     adata = time_course()
     adata.obs["day"] = adata.obs["time"].str[3:].astype(float)
     assert list(mht.rank_genes(adata, design, term=term).profiles().columns) == columns
+
+
+def test_a_steady_response_keeps_its_direction_and_is_over_the_earlier_level():
+    adata = time_course()
+    adata.obs["state"] = np.repeat(["resting", "active"], 12)
+    adata.X[12:, 60:80] *= 8
+    adata.X[:12, 80:100] *= 8
+    ranking = mht.rank_genes(adata, "~ time + time:state", term="time:state")
+    profiles, clusters = ranking.profiles(), ranking.clusters(2)
+    assert list(profiles.columns) == [(day, "active over resting") for day in DAYS]
+    np.testing.assert_allclose(profiles.loc[[f"id{i}" for i in range(60, 80)]].mean(), 3, atol=0.3)
+    assert [clusters[[f"id{i}" for i in range(n, n + 20)]].nunique() for n in (60, 80)] == [1, 1]
+    assert clusters["id60"] != clusters["id80"]
 
 
 def test_effects_with_other_names_are_kept_as_they_are():
