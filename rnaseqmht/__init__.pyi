@@ -3,6 +3,7 @@ from . import metrics as metrics
 from . import pl as pl
 from .analysis.calibration import Calibration as Calibration
 from .analysis.calibration import check_calibration as check_calibration
+from .analysis.check_samples import check_samples as check_samples
 from .analysis.comparisons import pairwise as pairwise
 from .analysis.fit import Fit as Fit
 from .analysis.fit import fit as fit
@@ -20,6 +21,7 @@ from .multitest.relative import relative_evidence as relative_evidence
 from .multitest.sequence import lower_bound_bf as lower_bound_bf
 from .multitest.sequence import w_sequence as w_sequence
 from .results.ranking import Ranking as Ranking
+from .results.samples import SampleChecks as SampleChecks
 from .results.study import Results as Results
 from .training.fine_tune import train_network as train_network
 

@@ -39,11 +39,27 @@ repeats = together(
     option("--seed", type=click.IntRange(0), help="Seed of the calibration check and the pymc engine."),
 )
 
+sources = together(
+    click.argument("counts", nargs=-1, required=True),
+    option("--samples", metavar="SHEET", help="Sample sheet (CSV, TSV or xlsx). Optional if COUNTS has one inside."),
+)
+reading = together(
+    option("--layer", metavar="NAME", help="The layer of an h5ad or zarr that holds raw counts."),
+    option("--annotation", metavar="FILE", help="Gene symbols, from a GTF, a GFF3 or a table."),
+    option("--tx2gene", metavar="FILE", help="For salmon and kallisto: a table of transcripts and genes, or a GTF."),
+    option("--strand", type=click.Choice(["unstranded", "forward", "reverse"]), help="STAR's column.  [default: auto]"),
+    option("--genes-in", type=click.Choice(["rows", "columns"]), help="Which way round a table is.  [default: auto]"),
+    option(
+        "--pseudobulk", multiple=True, metavar="COLUMN",
+        help="COUNTS holds single cells: sum those that share this column. Give it once for each column.",
+    ),
+    option("--min-cells", type=click.IntRange(1), help="With --pseudobulk, leave out samples with fewer cells."),
+)  # fmt: skip
+
 # What to read, what to fit and what to test. An option that is not given is not passed on, so that the defaults are
 # those of the Python interface.
 experiment = together(
-    click.argument("counts", nargs=-1, required=True),
-    option("--samples", metavar="SHEET", help="Sample sheet (CSV, TSV or xlsx). Optional if COUNTS has one inside."),
+    sources,
     option("--design", required=True, metavar="FORMULA", help='For example "~ tissue + (1|patient)".'),
     option(
         "--contrast", nargs=3, multiple=True, metavar="COLUMN A B",
@@ -65,19 +81,10 @@ experiment = together(
     option("--preset", type=click.Choice(["calibrated", "paper"]), help="[default: calibrated]"),
     option("--engine", type=click.Choice(["laplace", "pymc"]), help="[default: laplace]"),
     option("--hidden-factors", type=click.IntRange(0), help="How many; 0 turns them off.  [default: learnt]"),
-    option("--layer", metavar="NAME", help="The layer of an h5ad or zarr that holds raw counts."),
     option("--size-factors", metavar="COLUMN", help="Normalise by this column of the sample sheet."),
     option("--control-genes", type=FILE, help="Normalise on these genes, one a line."),
     option("--offsets", metavar="LAYER", help="A layer of natural-log offsets, by sample and gene."),
-    option("--annotation", metavar="FILE", help="Gene symbols, from a GTF, a GFF3 or a table."),
-    option("--tx2gene", metavar="FILE", help="For salmon and kallisto: a table of transcripts and genes, or a GTF."),
-    option("--strand", type=click.Choice(["unstranded", "forward", "reverse"]), help="STAR's column.  [default: auto]"),
-    option("--genes-in", type=click.Choice(["rows", "columns"]), help="Which way round a table is.  [default: auto]"),
-    option(
-        "--pseudobulk", multiple=True, metavar="COLUMN",
-        help="COUNTS holds single cells: sum those that share this column. Give it once for each column.",
-    ),
-    option("--min-cells", type=click.IntRange(1), help="With --pseudobulk, leave out samples with fewer cells."),
+    reading,
     option("--jobs", "n_jobs", type=click.IntRange(1), help="Cores to use.  [default: all]"),
 )  # fmt: skip
 

@@ -90,7 +90,7 @@ def gene_list(path: Path) -> list[str]:
     return names
 
 
-def read_experiment(options: dict[str, Any]) -> AnnData:
+def read_experiment(options: dict[str, Any], needs_sheet: bool = True) -> AnnData:
     """The samples' counts, with their sheet and annotation."""
     from rnaseqmht.io.read import is_anndata
 
@@ -105,6 +105,6 @@ def read_experiment(options: dict[str, Any]) -> AnnData:
         adata = mht.pseudobulk(cells, by, **given(options, "layer", "min_cells"))
         return mht.annotate(adata, reading["annotation"]) if on_disk and "annotation" in reading else adata
     adata = mht.read_counts(counts, **reading)
-    if adata.obs.columns.empty:
+    if needs_sheet and adata.obs.columns.empty:
         raise InputError("Nothing is known about the samples. Give a sample sheet with --samples.")
     return adata

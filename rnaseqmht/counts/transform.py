@@ -2,6 +2,8 @@
 
 import numpy as np
 
+LEAST_VARIATION = 1e-3  # squared coefficient of variation; keeps the stabilised scale defined for technical replicates
+
 
 def normalise(counts: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """Counts as a sample of typical depth would give them. Offsets are natural logs that broadcast to the counts."""
@@ -11,3 +13,12 @@ def normalise(counts: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 def stabilise(normalised: np.ndarray, noise_variance: float) -> np.ndarray:
     """A scale on which a count's variance, mean + noise_variance * mean**2, is constant; log2 for large counts."""
     return (2 * np.arcsinh(np.sqrt(noise_variance * normalised)) - np.log(4 * noise_variance)) / np.log(2)
+
+
+def stabilise_all(normalised: np.ndarray) -> np.ndarray:
+    """`stabilise` for (samples, genes), at the variation of a typical expressed gene."""
+    # All the variation between samples counts here. A model's noise is only what its terms leave of that.
+    mean, variance = normalised.mean(axis=0), normalised.var(axis=0, ddof=1)
+    expressed = mean >= np.median(mean[mean > 0])
+    variation = np.median((variance - mean)[expressed] / mean[expressed] ** 2)
+    return stabilise(normalised, max(variation, LEAST_VARIATION))

@@ -1,4 +1,4 @@
-"""Plots of a ranking, from `rank_genes`, and of a study, from `rank_all`.
+"""Plots of the samples, of a ranking, from `rank_genes`, and of a study, from `rank_all`.
 
 Each draws on `ax` or else on a new figure, and returns the matplotlib axes.
 """
@@ -9,14 +9,15 @@ from rnaseqmht.pl.of_ranking import (
     heatmap,
     hidden_factors,
     ma,
-    pca,
     variance_trend,
     volcano,
     w_sequence,
 )
+from rnaseqmht.pl.of_samples import library_sizes, pca, sample_distances, variance_explained
 from rnaseqmht.pl.of_study import calls, fold_change_heatmap, fold_changes, gene_across, gene_sets, overlaps
 
 __all__ = [
     "calls", "clusters", "fold_change_heatmap", "fold_changes", "gene", "gene_across", "gene_sets", "heatmap",
-    "hidden_factors", "ma", "overlaps", "pca", "variance_trend", "volcano", "w_sequence",
+    "hidden_factors", "library_sizes", "ma", "overlaps", "pca", "sample_distances", "variance_explained",
+    "variance_trend", "volcano", "w_sequence",
 ]  # fmt: skip

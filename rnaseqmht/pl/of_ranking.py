@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 from matplotlib.axes import Axes
 
 from rnaseqmht.errors import InputError
+from rnaseqmht.pl.of_samples import say_corrected
 from rnaseqmht.plots import gene_charts, profile_charts, sample_charts
 from rnaseqmht.plots.draw import draw, draw_panels
 from rnaseqmht.plots.gene_charts import Genes
@@ -91,24 +92,6 @@ def variance_trend(ranking: Ranking, *, ax: Axes | None = None) -> Axes:
 
 
 @_needs_ranking
-def pca(ranking: Ranking, *, color: str | None = None, ax: Axes | None = None) -> Axes:
-    """The samples on the first two principal components of the 500 most variable genes' stabilised counts.
-
-    Parameters
-    ----------
-    color
-        A column of the sample sheet; by default the tested one.
-
-    Examples
-    --------
-    >>> import rnaseqmht as mht
-    >>> ranking = mht.rank_genes(mht.datasets.example(), "~ condition + (1|patient)", term="condition")
-    >>> ax = mht.pl.pca(ranking, color="patient")
-    """
-    return draw(sample_charts.pca(ranking, ranking.stabilised_counts(), color), ax)
-
-
-@_needs_ranking
 def hidden_factors(ranking: Ranking, *, ax: Axes | None = None) -> Axes:
     """How much of each hidden factor each column of the sample sheet explains (adjusted R squared).
 
@@ -122,7 +105,9 @@ def hidden_factors(ranking: Ranking, *, ax: Axes | None = None) -> Axes:
 
 
 @_needs_ranking
-def heatmap(ranking: Ranking, genes: Genes = 30, *, group: str | None = None, ax: Axes | None = None) -> Axes:
+def heatmap(
+    ranking: Ranking, genes: Genes = 30, *, group: str | None = None, corrected: bool = False, ax: Axes | None = None
+) -> Axes:
     """Stabilised counts as z-scores by gene. Genes that are not significant are marked "n.s.".
 
     Parameters
@@ -131,6 +116,8 @@ def heatmap(ranking: Ranking, genes: Genes = 30, *, group: str | None = None, ax
         How many of the top genes to show, or a list of ids or symbols.
     group
         The column of the sample sheet that orders the samples; by default the tested one.
+    corrected
+        Show `Ranking.corrected_counts`, without batches, donors and hidden factors.
 
     Examples
     --------
@@ -138,12 +125,20 @@ def heatmap(ranking: Ranking, genes: Genes = 30, *, group: str | None = None, ax
     >>> ranking = mht.rank_genes(mht.datasets.example(), "~ condition + (1|patient)", term="condition")
     >>> ax = mht.pl.heatmap(ranking, 10)
     """
-    return draw(sample_charts.heatmap(ranking, ranking.stabilised_counts(), genes, group), ax)
+    values = ranking.corrected_counts() if corrected else ranking.stabilised_counts()
+    ax = draw(sample_charts.heatmap(ranking, values, genes, group, corrected=corrected), ax)
+    return say_corrected(ax, ranking) if corrected else ax
 
 
 @_needs_ranking
 def gene(
-    ranking: Ranking, name: str, *, x: str | None = None, color: str | None = None, ax: Axes | None = None
+    ranking: Ranking,
+    name: str,
+    *,
+    x: str | None = None,
+    color: str | None = None,
+    corrected: bool = False,
+    ax: Axes | None = None,
 ) -> Axes:
     """One gene's normalised counts by group, with a line through each subject's samples.
 
@@ -153,6 +148,8 @@ def gene(
         A gene id or symbol. A symbol that several genes share means the best ranked.
     x, color
         Columns of the sample sheet; by default the tested one, and another of the design that has few levels.
+    corrected
+        Show `Ranking.corrected_counts`, without batches, donors and hidden factors.
 
     Examples
     --------
@@ -161,9 +158,10 @@ def gene(
     >>> ax = mht.pl.gene(ranking, ranking.table.index[0])
     """
     row = ranking.table.iloc[gene_charts.find_genes(ranking, [name])[0]]
-    ax = draw(sample_charts.counts(ranking, ranking.normalised_counts()[row.name].to_numpy() + 1, x, color), ax)
+    values = ranking.corrected_counts()[row.name] if corrected else ranking.normalised_counts()[row.name] + 1
+    ax = draw(sample_charts.counts(ranking, values.to_numpy(), x, color, corrected=corrected), ax)
     ax.set_title(str(row["symbol"]), loc="left", parse_math=False)
-    return ax
+    return say_corrected(ax, ranking) if corrected else ax
 
 
 @_needs_ranking

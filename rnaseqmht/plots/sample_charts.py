@@ -1,98 +1,59 @@
 """Charts with a point or a column for each sample."""
 
-from itertools import cycle
+from numbers import Integral
 
 import numpy as np
 import pandas as pd
-from natsort import natsorted
 
-from rnaseqmht.errors import InputError, unknown
-from rnaseqmht.plots.chart import DIVERGING, GREY, PALETTE, SEQUENTIAL, SHAPES, Axis, Blank, Chart, Grid, Label, Series
-from rnaseqmht.plots.gene_charts import Genes, find_genes
+from rnaseqmht.errors import InputError
+from rnaseqmht.plots.chart import DIVERGING, GREY, SEQUENTIAL, Axis, Blank, Chart, Grid, Series
+from rnaseqmht.plots.gene_charts import Genes, find_genes, gene_names
+from rnaseqmht.plots.sample_groups import MOST_GROUPS, Sheet, is_continuous, points
 from rnaseqmht.results.ranking import Ranking
+from rnaseqmht.results.samples import SampleChecks
+from rnaseqmht.results.wording import tested_columns
 
 PCA_GENES = 500
-MOST_LABELLED_SAMPLES = 16
-MOST_GROUPS = 12  # a numeric column with more values is continuous
 MOST_SHEET_COLUMNS = 15
 
 
-def _is_continuous(values: pd.Series) -> bool:
-    return values.dtype.kind in "iuf" and values.nunique() > MOST_GROUPS
-
-
-def _groups(ranking: Ranking, column: str | None) -> pd.Categorical:
-    """A column of the sample sheet as text in the order to draw it. Continuous values are cut at their quartiles."""
-    if column is None:
-        return pd.Categorical(["all samples"] * len(ranking.samples))
-    if column not in ranking.samples:
-        raise unknown("column of the sample sheet", column, ranking.samples.columns)
-    values = ranking.samples[column]
-    if _is_continuous(values):
-        values = pd.qcut(values, 4, precision=2, duplicates="drop")
-    text = values.astype(object).map(str, na_action="ignore").fillna("missing")
-    by_value = values.dtype.kind in "iuf" or (isinstance(values.dtype, pd.CategoricalDtype) and values.cat.ordered)
-    order = list(text[values.sort_values().index].unique()) if by_value else natsorted(text.unique())
-    if (levels := ranking.analysis.levels) and set(order) == set(levels):
-        order = [levels[1], levels[0]]
-    return pd.Categorical(text, order)
-
-
-def _design_columns(ranking: Ranking) -> list[str]:
-    """The columns that say most about a sample: the tested one, then the others by falling number of values."""
-    analysis, samples = ranking.analysis, ranking.samples
-    others = [name for name in analysis.readings if name in samples and name not in (analysis.column, analysis.subject)]
-    others.sort(key=lambda name: -samples[name].nunique())
-    return [analysis.column, *others] if analysis.column and analysis.column in samples else others
-
-
-def _main_column(ranking: Ranking, chosen: str | None = None) -> str | None:
-    return chosen if chosen is not None else next(iter(_design_columns(ranking)), None)
-
-
-def _points(x: np.ndarray, y: np.ndarray, groups: pd.Categorical, *, legend: bool = True) -> list[Series]:
-    series, size = [], float(np.clip(70 / np.sqrt(len(x)), 3, 7))
-    for code, (name, colour) in enumerate(zip(groups.categories, cycle(PALETTE))):
-        rows = np.flatnonzero(groups.codes == code)
-        shape = SHAPES[(code + code // len(PALETTE)) % len(SHAPES)]
-        named = legend and 1 < len(groups.categories) <= len(PALETTE) * len(SHAPES)
-        series.append(Series(x[rows], y[rows], colour, "samples", name if named else None, rows, shape, size=size))
-    return series
-
-
-def _sample_map(ranking: Ranking, x: np.ndarray, y: np.ndarray, axes: tuple[Axis, Axis], color: str | None) -> Chart:
-    """Samples coloured by a column. All are named if they are few, and otherwise the five furthest out."""
-    column = _main_column(ranking, color)
-    page = np.column_stack([axes[0].position(x), axes[1].position(y)])
-    distance = (((page - np.median(page, axis=0)) / (page.std(axis=0) + 1e-12)) ** 2).sum(axis=1)
-    named = np.argsort(-distance)[: None if len(x) <= MOST_LABELLED_SAMPLES else 5]
-    labels = [Label(str(ranking.samples.index[row]), x[row], y[row]) for row in named]
-    return Chart(*axes, _points(x, y, _groups(ranking, column)), labels, legend_title=column or "")
-
-
-def pca(ranking: Ranking, stabilised: pd.DataFrame, color: str | None = None) -> Chart:
-    values = stabilised.to_numpy()
+def most_variable(values: np.ndarray) -> np.ndarray:
+    """The most variable genes of (samples, genes), centred."""
     values = values[:, np.argsort(values.var(axis=0))[-PCA_GENES:]]
-    left, singular, right = np.linalg.svd(values - values.mean(axis=0), full_matrices=False)
+    return values - values.mean(axis=0)
+
+
+def pca(
+    result: Ranking | SampleChecks,
+    stabilised: pd.DataFrame,
+    color: str | None = None,
+    shape: str | None = None,
+    components: tuple[int, int] = (1, 2),
+) -> Chart:
+    left, singular, right = np.linalg.svd(most_variable(stabilised.to_numpy()), full_matrices=False)
+    most = max(min(len(stabilised) - 1, len(singular)), 2)
+    if np.shape(components) != (2,) or not all(isinstance(k, Integral) and 1 <= k <= most for k in components):
+        raise InputError(f"components must be two whole numbers from 1 to {most}, such as (1, 2), not {components!r}.")
     # The sign of a component is arbitrary; this choice does not depend on the order of the samples.
     scores = np.pad(left * singular * np.where(right.sum(axis=1) < 0, -1, 1), ((0, 0), (0, 1)))
-    shares = np.append(singular**2 / (singular**2).sum(), 0)
-    first, second = (Axis(f"PC{i + 1} ({shares[i]:.0%} of variance)") for i in range(2))
-    return _sample_map(ranking, scores[:, 0], scores[:, 1], (first, second), color)
+    shares = np.append(singular**2 / ((singular**2).sum() or 1), 0)
+    first, second = (Axis(f"PC{k} ({shares[k - 1]:.0%} of variance)") for k in components)
+    x, y = (scores[:, k - 1] for k in components)
+    return Sheet.of(result).map(x, y, (first, second), color, shape)
 
 
 def depth_and_noise(ranking: Ranking) -> Chart:
     checks = ranking.sample_checks
     noise = checks["noise"].to_numpy()
     axes = Axis("Million reads"), Axis("Noise (a typical sample has 1)", limits=(0, max(2, 1.1 * noise.max())))
-    return _sample_map(ranking, checks["library_size"].to_numpy() / 1e6, noise, axes, None)
+    return Sheet.of(ranking).map(checks["library_size"].to_numpy() / 1e6, noise, axes)
 
 
 def _explained(factors: pd.DataFrame, column: pd.Series) -> pd.Series | None:
     """Adjusted R squared of each factor on a column: a line for numbers, group means for the rest."""
     known = column.notna() & ~column.isin([np.inf, -np.inf])
     factors, column = factors[known], column[known]
-    n, numeric = len(column), column.dtype.kind == "f" or _is_continuous(column)
+    n, numeric = len(column), column.dtype.kind == "f" or is_continuous(column)
     parameters = 2 if numeric else column.nunique()
     if column.nunique() < 2 or parameters >= n:
         return None
@@ -117,40 +78,45 @@ def hidden_factors(ranking: Ranking) -> Grid | Blank:
     return Grid(table.to_numpy(), rows, names, "Share of factor explained", SEQUENTIAL, (0, 1))
 
 
-def heatmap(ranking: Ranking, stabilised: pd.DataFrame, genes: Genes = 30, group: str | None = None) -> Grid:
-    top = ranking.table.iloc[find_genes(ranking, genes)]
-    if top.empty:
+def heatmap(
+    ranking: Ranking, stabilised: pd.DataFrame, genes: Genes = 30, group: str | None = None, *, corrected: bool = False
+) -> Grid:
+    chosen = np.asarray(find_genes(ranking, genes), int)
+    if not len(chosen):
         raise InputError("A heatmap needs at least one gene.")
-    if isinstance(genes, int | np.integer):
-        top = top.iloc[np.argsort(top["log2_fc"].to_numpy() < 0, kind="stable")]
-    column = _main_column(ranking, group)
-    keys = [_groups(ranking, name) for name in (column, *_design_columns(ranking), ranking.analysis.subject)]
-    order = np.lexsort([key.codes for key in reversed(keys)])
+    if isinstance(genes, int | np.integer) and ranking.effects is None:
+        chosen = chosen[np.argsort(ranking.table["log2_fc"].to_numpy()[chosen] < 0, kind="stable")]
+    top, sheet = ranking.table.iloc[chosen], Sheet.of(ranking)
+    column = sheet.main(group)
+    order, levels = sheet.order(column, *sheet.columns, ranking.analysis.subject), sheet.groups(column)
     values = stabilised[top.index].to_numpy()[order].T
     values = values - values.mean(axis=1, keepdims=True)
     values /= np.maximum(values.std(axis=1, keepdims=True), 1e-9)
     # A heatmap of the top genes looks convincing even where nothing is significant.
     marks = np.where(top["significant"], "", " (n.s.)")
-    rows = [f"{symbol}{mark}" for symbol, mark in zip(top["symbol"], marks, strict=True)]
-    groups = list(keys[0].value_counts().items()) if len(keys[0].categories) <= MOST_GROUPS else []
-    return Grid(values, rows, list(stabilised.index[order]), "Expression (z-score)", DIVERGING, (-2.5, 2.5), groups)
+    rows = [f"{name}{mark}" for name, mark in zip(gene_names(ranking.table, chosen), marks, strict=True)]
+    groups = list(levels.value_counts().items()) if len(levels.categories) <= MOST_GROUPS else []
+    label = f"{'Corrected expression' if corrected else 'Expression'} (z-score)"
+    return Grid(values, rows, list(stabilised.index[order]), label, DIVERGING, (-2.5, 2.5), groups)
 
 
-def counts(ranking: Ranking, y: np.ndarray, x: str | None = None, color: str | None = None) -> Chart:
+def counts(
+    ranking: Ranking, y: np.ndarray, x: str | None = None, color: str | None = None, *, corrected: bool = False
+) -> Chart:
     """One value for each sample, by group, with a line through each subject's samples."""
-    column = _main_column(ranking, x)
+    sheet, analysis = Sheet.of(ranking), ranking.analysis
+    column = sheet.main(x)
     if x is None and column is not None:
         # A test that involves two columns, such as strain by time, runs along the one with more levels.
-        involved = [column, *(name for name in _design_columns(ranking) if name in ranking.analysis.hypothesis)]
-        column = max(involved, key=lambda name: ranking.samples[name].nunique())
+        held = [name for name in sheet.columns if f", at {name} " in analysis.hypothesis]
+        column = max([column, *tested_columns(ranking), *held], key=lambda name: ranking.samples[name].nunique())
     if color is None:
-        few = [name for name in _design_columns(ranking) if name != column and ranking.samples[name].nunique() <= 4]
+        few = [name for name in sheet.columns if name != column and ranking.samples[name].nunique() <= 4]
         color = few[0] if few else column
-    groups, colours = _groups(ranking, column), _groups(ranking, color)
-    subject = ranking.analysis.subject
-    subjects = _groups(ranking, subject).codes if subject else np.arange(len(y))
+    groups, colours = sheet.groups(column), sheet.groups(color)
+    subjects = sheet.groups(analysis.subject).codes if analysis.subject else np.arange(len(y))
 
-    if column is not None and _is_continuous(ranking.samples[column]):
+    if column is not None and _is_quantity(ranking, column):
         stage = position = ranking.samples[column].to_numpy(float)
         axis = Axis(column)
     else:
@@ -167,5 +133,12 @@ def counts(ranking: Ranking, y: np.ndarray, x: str | None = None, color: str | N
     joined &= pd.Series(stage).groupby(subjects).transform("nunique").to_numpy()[start] > 1
     gaps = np.full(joined.sum(), np.nan)
     links = (np.column_stack([value[start[joined]], value[end[joined]], gaps]).ravel() for value in (position, y))
-    series = [Series(next(links), next(links), GREY, "link"), *_points(position, y, colours, legend=color != column)]
-    return Chart(axis, Axis("Normalised count + 1", "log"), series, legend_title=color or "")
+    series = [Series(next(links), next(links), GREY, "link"), *points(position, y, colours, legend=color != column)]
+    scale = Axis("Corrected expression (log2 scale)") if corrected else Axis("Normalised count + 1", "log")
+    return Chart(axis, scale, series, legend_title=color or "")
+
+
+def _is_quantity(ranking: Ranking, column: str) -> bool:
+    """Whether its values need a true axis: evenly spaced levels would bend a fitted line."""
+    values, reading = ranking.samples[column], ranking.analysis.readings.get(column, "")
+    return is_continuous(values) or (values.dtype.kind in "iuf" and reading.startswith("a number from"))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal, Protocol
 import numpy as np
 import pandas as pd
 
-from rnaseqmht.counts.transform import normalise, stabilise
+from rnaseqmht.counts.transform import normalise, stabilise_all
 from rnaseqmht.results import export, means, profiles, storage, summary
 from rnaseqmht.results.analysis import Analysis
 from rnaseqmht.results.tables import set_table
@@ -21,8 +21,6 @@ if TYPE_CHECKING:
     from rnaseqmht.analysis.question import Question
     from rnaseqmht.analysis.verify import Verification
     from rnaseqmht.io.gene_sets import GeneSets
-
-LEAST_VARIATION = 1e-3  # squared coefficient of variation; keeps the stabilised scale defined for technical replicates
 
 
 class CalibrationResult(Protocol):
@@ -103,13 +101,25 @@ class Ranking:
 
         Suits PCA, clustering and heatmaps. No effect of the design or of hidden factors is removed.
         """
-        normalised = self.normalised_counts().to_numpy()
-        # All the variation between samples counts here. The model's noise is only what its terms leave of that.
-        mean, variance = normalised.mean(axis=0), normalised.var(axis=0, ddof=1)
-        expressed = mean >= np.median(mean[mean > 0])
-        variation = np.median((variance - mean)[expressed] / mean[expressed] ** 2)
-        stabilised = stabilise(normalised, max(variation, LEAST_VARIATION))
-        return pd.DataFrame(stabilised, self.counts.index, self.counts.columns)
+        return pd.DataFrame(stabilise_all(self.normalised_counts().to_numpy()), self.counts.index, self.counts.columns)
+
+    def corrected_counts(self) -> pd.DataFrame:
+        """Samples x genes: `stabilised_counts` without batches, donors and hidden factors, but with the tested effect.
+
+        For plots, not for tests. Terms that interact with the tested column stay in. So do donors where the test is
+        between them, since their differences are then its noise.
+
+        Examples
+        --------
+        >>> import rnaseqmht as mht
+        >>> ranking = mht.rank_genes(mht.datasets.example(), "~ condition + (1|patient)", term="condition")
+        >>> by_patient = ranking.corrected_counts().groupby(ranking.samples["patient"], observed=True).mean()
+        >>> bool(by_patient.std().max() < 1e-9)
+        True
+        """
+        from rnaseqmht.results.corrected import correction  # with the reader of formulas, which is slow to import
+
+        return correction(self).applied(self.stabilised_counts())
 
     def variance_shares(self) -> pd.DataFrame:
         """Tested genes x sources: shares of the variance of log counts that fixed effects and hidden factors leave.

@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from rnaseqmht.errors import listing
-
 if TYPE_CHECKING:
     from rnaseqmht.results.analysis import Analysis
     from rnaseqmht.results.ranking import Ranking
@@ -77,22 +75,18 @@ def top_genes(ranking: Ranking, n: int = 5) -> pd.DataFrame:
 
 
 def sample_flags(ranking: Ranking) -> list[str]:
-    """A line for each thing that the checks on the samples found. A ranking of format 1 has none."""
+    """A line for each sample that the checks flagged. A ranking of format 1 has none."""
     return flag_lines(ranking.sample_checks["flag"]) if "flag" in ranking.sample_checks else []
 
 
 def flag_lines(flags: pd.Series) -> list[str]:
-    """Each distinct sentence, after the samples that have it."""
-    names: dict[str, list[str]] = {}
-    for sample, flag in flags.dropna().items():
-        if flag:
-            names.setdefault(flag, []).append(str(sample))
-    return [f"{listing(samples, 4)}: {flag}" for flag, samples in names.items()]
+    """Each flagged sample, with its sentences."""
+    return [f"{sample}: {flag}" for sample, flag in flags.dropna().items() if flag]
 
 
 def first_flags(lines: list[str], rest: str) -> list[str]:
     """As many as suit a printed summary. `rest` says where the others are."""
-    more = [f"{len(lines) - MOST_FLAGS:,} more flags are in {rest}."] * (len(lines) > MOST_FLAGS)
+    more = [f"{len(lines) - MOST_FLAGS:,} more flagged samples are in {rest}."] * (len(lines) > MOST_FLAGS)
     return [f"Check {line}" for line in lines[:MOST_FLAGS]] + more
 
 

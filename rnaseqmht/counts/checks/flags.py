@@ -78,7 +78,7 @@ def examine(
         noise = quality.noise
     flags += _depth_flags(expression.reads)
     shares = column_shares(expression, columns, design)
-    notes = missing_columns(shares, columns) if expression.counts.shape[1] >= FEWEST_GENES else []
+    notes = missing_columns(shares) if expression.counts.shape[1] >= FEWEST_GENES else []
     return Findings(tuple(flags), expression, shares, tuple(notes), noise, sex, library)
 
 
@@ -195,4 +195,4 @@ def _quality_flags(quality: Quality, explained: set[int]) -> Iterator[Flag]:
 def _depth_flags(reads: np.ndarray) -> Iterator[Flag]:
     for i in np.flatnonzero(reads < SHALLOW * np.median(reads)):
         found = f"It has {reads[i]:,.0f} reads, against a median of {np.median(reads):,.0f}."
-        yield Flag(i, "few_reads", f"{found} It tells little; sequence it deeper, or check that its library worked.")
+        yield Flag(i, "few_reads", f"{found} Check that its library worked; if so, it can stay.")

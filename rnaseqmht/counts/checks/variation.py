@@ -21,7 +21,7 @@ def column_shares(expression: Expression, columns: list[Column], design: Design 
     """A row for each column, the most telling first.
 
     `share` is of all the variance of log counts, and `share_beyond_design` of what the design's fixed effects leave;
-    both are adjusted for what as many random columns would take. `confounding` is the share of a design column,
+    both are less what noise would give as many columns. `confounding` is the share of a design column,
     `confounded_with`, that the column predicts.
     """
     # Ordered by donor, so that a subset of a large study still has repeated samples.
@@ -33,17 +33,24 @@ def column_shares(expression: Expression, columns: list[Column], design: Design 
     alone = _Residuals(gram, ones)
     beyond = alone if design is None else _Residuals(gram, design.matrix[rows])
     tested = {c.name: alone.span(c.matrix[rows]) for c in columns if c.in_design and not c.is_donor}
+    spans = [alone.span(column.matrix[rows]) for column in columns]
+    # A large effect of one column is no noise by which to judge another.
+    strongest = max(spans, key=lambda axes: np.nan_to_num(alone.explained(axes)[0]), default=ones)
+    base = _Residuals(gram, np.c_[ones, strongest]) if design is None else beyond
     table = []
-    for column in columns:
-        own = alone.span(column.matrix[rows])
+    for column, own in zip(columns, spans, strict=True):
+        noise = np.fmin(base.mean_square_without(base.span(own)), alone.mean_square_without(own))
+        share = np.maximum(alone.along(own) - own.shape[1] * noise, 0) / max(alone.gram.trace(), 1e-12)
         others = {name: axes for name, axes in tested.items() if name != column.name and axes.size}
-        overlap = {name: np.square(own.T @ axes).sum() / axes.shape[1] for name, axes in others.items()}
+        overlap = {name: round(np.square(own.T @ axes).sum() / axes.shape[1], 9) for name, axes in others.items()}
         nearest = max(overlap, key=overlap.__getitem__, default="")
         extra = (np.nan, np.nan) if column.in_design else beyond.explained(beyond.span(column.matrix[rows]))
-        table.append((alone.explained(own)[0], column.in_design, *extra, nearest, overlap.get(nearest, np.nan)))
+        table.append((share, column.in_design, *extra, nearest, overlap.get(nearest, np.nan)))
     names = ["share", "in_design", "share_beyond_design", "pvalue", "confounded_with", "confounding"]
     index = pd.Index([column.name for column in columns], name="column")
-    return pd.DataFrame(table, index, names).sort_values("share", ascending=False, kind="stable")
+    shares = pd.DataFrame(table, index, names).astype({"in_design": bool})
+    shares["is_donor"] = np.array([column.is_donor for column in columns], bool)
+    return shares.sort_values("share", ascending=False, kind="stable")
 
 
 class _Residuals:
@@ -57,12 +64,19 @@ class _Residuals:
     def span(self, columns: np.ndarray) -> np.ndarray:
         return _orthonormal(self.projection @ columns)
 
+    def along(self, axes: np.ndarray) -> float:
+        return float(np.einsum("sa,sa->", axes, self.gram @ axes))
+
+    def mean_square_without(self, axes: np.ndarray) -> float:
+        left = self.df - axes.shape[1]
+        return (self.gram.trace() - self.along(axes)) / left if left > 0 else np.nan
+
     def explained(self, axes: np.ndarray) -> tuple[float, float]:
         """The adjusted share along these axes, and the chance that random axes would take as much."""
         df, taken, total = self.df, axes.shape[1], self.gram.trace()
         if not 0 < taken < df or total <= 0:
             return np.nan, np.nan
-        share, expected = np.einsum("sa,sa->", axes, self.gram @ axes) / total, taken / df
+        share, expected = self.along(axes) / total, taken / df
         # The variance for a random subspace, which is large where a few patterns hold most of the variation.
         spread = max(np.square(self.gram).sum() / total**2 - 1 / df, 1e-12)
         variance = 2 * spread * taken * (df - taken) / (df * (df - 1) * (df + 2))
@@ -75,21 +89,21 @@ def _orthonormal(columns: np.ndarray) -> np.ndarray:
     return axes[:, singular > 1e-6]
 
 
-def missing_columns(shares: pd.DataFrame, columns: list[Column]) -> list[str]:
+def missing_columns(shares: pd.DataFrame) -> list[str]:
     """A sentence for each column that the design may need."""
-    notes, donors = [], {column.name for column in columns if column.is_donor}
-    for name, row in shares[~shares["in_design"].astype(bool)].iterrows():
-        other = row["confounded_with"]
-        if row["confounding"] > 0.999 and name not in donors and TECHNICAL.search(str(name)):
+    notes = []
+    for row in (row for row in shares.itertuples() if not row.in_design):
+        name, other = row.Index, row.confounded_with
+        if row.confounding > 0.999 and not row.is_donor and TECHNICAL.search(str(name)):
             notes.append(
                 f"The column {name!r} is wholly confounded with {other!r}, so any effect of {name} is credited to "
                 f"{other}. No analysis can tell them apart; say so when you report the result."
             )
-        elif row["share_beyond_design"] >= MUCH and row["pvalue"] <= BY_CHANCE and other:
-            degree = "not" if row["confounding"] < 0.05 else f"{row['confounding']:.0%}"
-            term = f"(1|{name})" if name in donors else "it"
+        elif row.share_beyond_design >= MUCH and row.pvalue <= BY_CHANCE and other:
+            degree = "not" if row.confounding < 0.05 else f"{row.confounding:.0%}"
+            term = f"(1|{name})" if row.is_donor else "it"
             notes.append(
-                f"The column {name!r} is not in the design but explains {row['share_beyond_design']:.0%} of the "
+                f"The column {name!r} is not in the design but explains {row.share_beyond_design:.0%} of the "
                 f"variation that the design leaves. It is {degree} confounded with {other!r}. Add {term} to the "
                 f"design, unless it is itself an effect of {other}."
             )

@@ -1,0 +1,71 @@
+"""The checks on the samples, on their own."""
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from anndata.utils import make_index_unique
+
+from rnaseqmht.counts.checks.flags import examine
+from rnaseqmht.counts.normalise import log_size_factors, representative_genes
+from rnaseqmht.counts.validate import NOTES, SHEET_ORDER, analysable, read_matrix
+from rnaseqmht.design.build import Design, build_design
+from rnaseqmht.errors import InputError
+from rnaseqmht.io.annotation import symbols
+from rnaseqmht.results.samples import SampleChecks
+
+
+def check_samples(adata: AnnData, design: str | Design | None = None, *, layer: str | None = None) -> SampleChecks:
+    """Look for mislabelled, duplicated and poor samples, and for columns of the sheet that the design lacks.
+
+    Nothing is changed or left out. Every ranking carries the same flags.
+
+    Parameters
+    ----------
+    adata
+        Raw counts, samples by genes, with the sample sheet in ``obs``.
+    design
+        The formula that you mean to fit. Its columns' labels are checked; without one, every column's are.
+    layer
+        The layer that holds the counts, if not ``X``.
+
+    Returns
+    -------
+    SampleChecks
+
+    Examples
+    --------
+    >>> import rnaseqmht as mht
+    >>> adata = mht.datasets.example()
+    >>> adata.obs.loc[adata.obs_names[:2], "condition"] = ["treated", "control"]
+    >>> checks = mht.check_samples(adata, "~ condition + (1|patient)")
+    >>> checks.table["kind"].head(3).tolist()
+    ['swap', 'swap', '']
+    """
+    adata = analysable(adata, layer)
+    counts = np.array(read_matrix(adata, layer), order="C")  # a copy, since scanpy normalises in place
+    if len(counts) < 2:
+        raise InputError("Samples are checked against each other, so it takes at least two.")
+    built = design if design is None or isinstance(design, Design) else build_design(design, adata.obs)
+    samples = adata.obs.set_axis(make_index_unique(adata.obs_names)).copy()
+    found = examine(counts, samples, adata.var_names, symbols(adata.var), built)
+    table = {
+        "library_size": found.expression.reads,
+        "size_factor": np.exp(log_size_factors(counts[:, representative_genes(counts)])),
+        "genes_detected": np.count_nonzero(counts, axis=1),
+        "noise": found.noise,
+        "sex_from_genes": found.sex.tolist(),
+        "kind": found.joined("kind", ", "),
+        "flag": found.sentences,
+    }
+    shares = found.shares
+    groups = shares.index[~shares["is_donor"] & (shares["in_design"] | (built is None))]
+    return SampleChecks(
+        table=pd.DataFrame(table, samples.index),
+        columns=shares.drop(columns="is_donor"),
+        notes=(*map(str, adata.uns.get(NOTES, [])), *found.notes),
+        design=None if built is None else built.formula,
+        groups=tuple(name for name in groups if name in samples),
+        counts=pd.DataFrame(counts, samples.index, make_index_unique(adata.var_names), copy=False),
+        samples=samples,
+        sheet_order=tuple(map(str, adata.uns.get(SHEET_ORDER, ()))),
+    )
