@@ -18,6 +18,7 @@ from rnaseqmht.design.names import looks_measured, mostly_single
 from rnaseqmht.design.terms import RandomTerm
 
 MAX_PARAMETERS = 6  # so that three effects can be correlated
+MAX_CROSSED = 500  # effects; they are all linked to one another, so the time goes with their cube
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,7 @@ def build_random(formula: Formula, samples: pd.DataFrame) -> RandomEffects:
         has_intercept = any(() in blocks[other] for other in blocks if other.groups == spec.groups and not other.time)
         for key in (key for slope in spec.slopes for key in slope):
             readings.append((key.column, _reading(spec, key, key in factors, () in blocks[spec], has_intercept)))
+    _check_crossing(terms, simpler)
     return RandomEffects(terms, simpler, groups, readings)
 
 
@@ -117,6 +119,24 @@ def _refuse_measurements(
             f"In {spec}, {key.column} is a measured quantity, but what follows the bar says which samples belong "
             f"together, such as a patient or a batch. If its numbers are labels, write C({key.text}) there.",
             [rest if key.column in rest.fixed_columns else rest.adding((key,))],
+        )
+
+
+def _check_crossing(terms: Mapping[RandomSpec, list[RandomTerm]], simpler: Mapping[RandomSpec, list[Formula]]) -> None:
+    """Refuse too many effects in terms that cross a larger one, as batches cross donors. Nested terms cost little."""
+    sizes = {spec: sum(term.n_levels for term in own) for spec, own in terms.items() if own}
+    larger, crossed = [], []
+    for spec in sorted(sizes, key=lambda spec: -sizes[spec]):
+        term = terms[spec][0]
+        group = term.level if term.gap is None else np.cumsum(np.isinf(term.gap))[term.level] - 1
+        if any(len(np.unique(group * len(group) + other)) > max(group.max(), other.max()) + 1 for other in larger):
+            crossed.append(spec)
+        larger.append(group)
+    if (count := sum(sizes[spec] for spec in crossed)) > MAX_CROSSED:
+        raise UnfitDesign(
+            f"{' + '.join(map(str, crossed))} has {count:,} effects that cross a larger random term, and the limit is "
+            f"{MAX_CROSSED}. Merge its levels into fewer, such as runs in place of lanes.",
+            simpler[crossed[0]],
         )
 
 

@@ -10,7 +10,7 @@ from scipy.special import gammaln, xlogy
 
 from rnaseqmht.model.kernels import draws, newton
 from rnaseqmht.model.kernels.lanes import WIDTH
-from rnaseqmht.model.kernels.layout import make_layout, make_work
+from rnaseqmht.model.kernels.layout import elimination_order, make_layout, make_work
 from rnaseqmht.model.kernels.notice import announce_compilation
 from rnaseqmht.model.model import Genes, Model
 
@@ -53,7 +53,8 @@ class Laplace:
     def __init__(self, model: Model) -> None:
         self.model = model
         n_samples, n_dense = model.columns.shape
-        self._layout = make_layout(model)
+        self._places = elimination_order(model)
+        self._layout = make_layout(model, self._places)
         self.n_latent = len(self._layout.start) - 1 + n_samples * (model.noise is not None)
         # Roughly the multiplications in one fit of one gene.
         self.work = n_samples * (60 + n_dense**2 / 2) + float((np.diff(self._layout.start) ** 2).sum())
@@ -126,8 +127,7 @@ class Laplace:
         x, log_mean = values[: len(layout.start) - 1], values[len(layout.start) - 1 :]
         parameters, log_jacobian = self._parameters(theta[:, None], 0.0)[0], np.empty(values.shape[1])
         draws.transport(counts, offsets, parameters, layout, make_work(layout, 0), x, log_mean, log_jacobian)
-        random = [x[: len(layout.term)][layout.term == t] for t in range(len(self.model.random))]
-        return Latent(random, x[len(layout.term) :], log_mean, log_jacobian)
+        return Latent([x[place] for place in self._places], x[len(layout.term) :], log_mean, log_jacobian)
 
 
 def _precisions(model: Model, theta: np.ndarray, variances: np.ndarray) -> Iterator[np.ndarray]:

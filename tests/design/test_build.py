@@ -292,3 +292,13 @@ def test_thousands_of_subjects_fit_as_random_but_not_as_fixed():
     assert build_design("~ arm + (1|patient)", samples).random[0].n_levels == 5_000
     assert 'would work: "~ arm + (1|patient)"' in refusal("~ arm + C(patient)", samples)
     assert "20,000 samples" in refusal("~ arm", pd.concat([samples] * 3))
+
+
+def test_crossed_groupings_are_limited_and_nested_ones_are_not():
+    index = np.arange(6_000)
+    samples = pd.DataFrame({"arm": index % 2, "donor": index // 2, "family": index // 4, "lane": index % 501})
+    assert len(build_design("~ arm + (1|donor) + (1|family)", samples).random) == 2
+    assert len(build_design("~ arm + (1|donor) + (1|lane)", samples.assign(lane=index % 500)).random) == 2
+    message = refusal("~ arm + (1|donor) + (1|lane)", samples)
+    assert "501 effects that cross" in message
+    assert 'would work: "~ arm + (1|donor)"' in message

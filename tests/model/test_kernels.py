@@ -5,11 +5,13 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.linalg import block_diag
 
 from rnaseqmht.design.terms import RandomTerm
+from rnaseqmht.model.kernels import layout, newton
 from rnaseqmht.model.laplace import Laplace, saturated
 from rnaseqmht.model.model import Genes, Model
 from rnaseqmht.model.sampling.weights import Integral
@@ -26,11 +28,11 @@ TERMS = st.lists(st.sampled_from([[SUBJECT], [SLOPE], [SERIES], PAIR, TRIPLE]), 
 
 
 def problem(seed, random, n_genes=1, depth=3.0):
-    rng = np.random.default_rng(seed)
-    columns = np.c_[np.ones(N), rng.normal(size=(N, 5))]
+    rng, n = np.random.default_rng(seed), len(random[0].level) if random else N
+    columns = np.c_[np.ones(n), rng.normal(size=(n, 5))]
     scaling = np.r_[np.zeros((3, 1 + len(random))), rng.random((3, 1 + len(random)))]
-    model = Model(columns, np.r_[np.inf, 4, 4, 0, 0, 0], scaling, random, rng.uniform(0.5, 2, N), 2, True)
-    offsets = rng.normal(0, 0.3, (N, n_genes))
+    model = Model(columns, np.r_[np.inf, 4, 4, 0, 0, 0], scaling, random, rng.uniform(0.5, 2, n), 2, True)
+    offsets = rng.normal(0, 0.3, (n, n_genes))
     counts = rng.poisson(np.exp(offsets + depth * rng.uniform(0.5, 2, n_genes))).astype(float)
     return model, Genes(counts, offsets, np.zeros(n_genes)), rng.normal(-1.5, 1, (model.n_parameters, 3, n_genes))
 
@@ -46,7 +48,8 @@ def dense_laplace(model, gene, theta, effect_variance):
             link = abs(rho) ** gap * np.sign(rho) ** np.floor(gap + 0.5)
             correlation[i, :i] = correlation[:i, i] = link * correlation[i - 1, :i]
         blocks.append(variance * correlation)
-        if term.partners and term is (run := PAIR if term is PAIR[-1] else TRIPLE)[-1]:
+        if term.partners and term.name in ("pair 1", "triple 2"):
+            run = range(term.partners + 1)
             r01, *rest = (next(partials) for _ in range(len(run) * term.partners // 2))
             among = np.array([[1, r01], [r01, 1]])
             if rest:  # the last is the correlation of terms 1 and 2, given term 0
@@ -55,9 +58,10 @@ def dense_laplace(model, gene, theta, effect_variance):
             deviations = np.sqrt([block[0, 0] for block in blocks[-len(run) :]])
             blocks[-len(run) :] = [np.kron(among * np.outer(deviations, deviations), correlation)]
     proper = np.linalg.inv(block_diag(*blocks, np.diag(variances[0] * model.noise)))
+    n = len(model.noise)
     precision = block_diag(0, proper)
     matrix = np.hstack(
-        [model.columns, *(np.eye(t.n_levels)[t.level] * t.value[:, None] for t in model.random), np.eye(N)]
+        [model.columns, *(np.eye(t.n_levels)[t.level] * t.value[:, None] for t in model.random), np.eye(n)]
     )
     y, offset = gene.counts[:, 0], gene.offsets[:, 0]
     x = np.r_[np.log(y.mean()), np.zeros(len(proper))]
@@ -74,6 +78,25 @@ def test_the_sparse_kernel_is_laplaces_method(seed, random):
     model, gene, theta = problem(seed, random)
     exact = [dense_laplace(model, gene, theta[:, node, 0], 0.5) for node in range(3)]
     np.testing.assert_allclose(Laplace(model)(gene, theta, 0.5).log_likelihood[:, 0], exact, rtol=0, atol=0.02)
+
+
+@pytest.mark.parametrize("n_batches", [5, 18, 27])
+def test_many_crossed_levels_are_reordered_without_a_change(n_batches, monkeypatch):
+    monkeypatch.setattr(newton, "TOLERANCE", 1e-6)
+    rng, index = np.random.default_rng(n_batches), np.arange(90)
+    slopes = [RandomTerm(f"pair {i}", index // 3, rng.normal(size=90) ** i, partners=i) for i in range(2)]
+    model, gene, theta = problem(0, (RandomTerm("batch", rng.permutation(index) % n_batches, np.ones(90)), *slopes))
+    exact = [dense_laplace(model, gene, theta[:, node, 0], 0.5) for node in range(3)]
+    np.testing.assert_allclose(Laplace(model)(gene, theta, 0.5).log_likelihood[:, 0], exact, rtol=0, atol=1e-5)
+
+    def modes():
+        laplace, offsets = Laplace(model.without_effect()), gene.offsets.repeat(16, 1)
+        at = laplace.transport(gene.counts[:, 0], offsets, theta[:, 0].repeat(16, 1), np.zeros((laplace.n_latent, 16)))
+        return np.vstack(at.random)
+
+    reordered = modes()
+    monkeypatch.setattr(layout, "_FEW_LEVELS", np.inf)
+    np.testing.assert_allclose(reordered, modes(), atol=1e-8)
 
 
 @given(st.integers(0, 1000), TERMS)

@@ -45,6 +45,23 @@ def add_normal_equations(
 
 
 @inline
+def _eliminate_four(start: np.ndarray, hessian: np.ndarray, last: int) -> None:
+    """Subtract four full columns, up to `last`, from all later ones in one pass: memory is what limits the speed."""
+    # In a full column, row r is stored at the column's base plus r.
+    base0, base1 = item(start, last - 3) - last + 3, item(start, last - 2) - last + 2
+    base2, base3 = item(start, last - 1) - last + 1, item(start, last) - last
+    for j in range(last + 1, len(start) - 1):
+        f0 = get(hessian, base0 + j) * get(hessian, base0 + last - 3)
+        f1 = get(hessian, base1 + j) * get(hessian, base1 + last - 2)
+        f2 = get(hessian, base2 + j) * get(hessian, base2 + last - 1)
+        f3 = get(hessian, base3 + j) * get(hessian, base3 + last)
+        base = item(start, j) - j
+        for r in range(j, len(start)):
+            value = get(hessian, base + r) - f0 * get(hessian, base0 + r) - f1 * get(hessian, base1 + r)
+            put(hessian, base + r, value - f2 * get(hessian, base2 + r) - f3 * get(hessian, base3 + r))
+
+
+@inline
 def factorise(layout: Layout, hessian: np.ndarray, kept: np.ndarray) -> Lanes:
     """Sparse LDL' in place, leaving 1 / D on the diagonal and L D below it. Returns the log determinant.
 
@@ -65,7 +82,11 @@ def factorise(layout: Layout, hessian: np.ndarray, kept: np.ndarray) -> Lanes:
         put(hessian, first, inverse)
         # Every column ends with the same dense rows, so only the random effects need to be looked up.
         sparse_end = max(first, end - 1 - len(layout.dense_prior))
-        for a in range(first + 1, end - 1):
+        in_panel, panel_left = (
+            item(layout.panels, 0) <= i < item(layout.panels, 1),
+            (item(layout.panels, 1) - 1 - i) & 3,
+        )
+        for a in range(first + 1, first + 1 + panel_left if in_panel else end - 1):
             factor = get(hessian, a) * inverse
             at = item(start, item(row, a))
             for b in range(a, sparse_end):
@@ -75,6 +96,8 @@ def factorise(layout: Layout, hessian: np.ndarray, kept: np.ndarray) -> Lanes:
             apart = item(start, item(row, a) + 1) - end
             for b in range(max(a, sparse_end), end):
                 put(hessian, b + apart, get(hessian, b + apart) - factor * get(hessian, b))
+        if in_panel and panel_left == 0:
+            _eliminate_four(start, hessian, i)
     return log_det + log(product)
 
 

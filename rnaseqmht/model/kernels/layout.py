@@ -1,7 +1,7 @@
 """Where each entry of a gene's Hessian is stored. The pattern is worked out once and serves all genes.
 
-Unknowns are ordered: random effects (the term with most levels first, which keeps the factor as sparse as the
-grouping, and the cost linear in subjects), then the dense columns. Column i of the lower triangle is stored from
+Unknowns are ordered: random effects (so that the factor stays sparse, and the cost linear in subjects), then the dense
+columns. Column i of the lower triangle is stored from
 ``start[i]``: its diagonal, the random effects linked to it, the dense columns, and last the right-hand side.
 """
 
@@ -13,6 +13,7 @@ import numpy as np
 from rnaseqmht.model.kernels import lanes
 from rnaseqmht.model.model import Model
 
+_FEW_LEVELS = 16  # beside the largest term's; so few that their order does not matter
 _PINNED = 1e-14  # the variance that holds a coefficient at zero
 
 
@@ -29,6 +30,7 @@ class Layout(NamedTuple):
     value: np.ndarray  # (samples, terms)
     slot: np.ndarray  # (samples, terms, terms) the entry for a pair of a sample's effects; -1 above the diagonal
     term: np.ndarray  # (random effects,)
+    panels: np.ndarray  # (2,) the first and the end of the random effects' full columns, which go four at a time
     gap: np.ndarray  # (random effects,) time since the effect before; inf where there is none
     tied: np.ndarray  # (any, 2) an entry of the prior precision of correlated effects, and the parameter that holds it
     dense: np.ndarray  # (samples, columns + 3); the columns of zeros let four sums run together
@@ -65,16 +67,36 @@ def make_work(layout: Layout, n_tested: int) -> Work:
     return Work(*(space[end - size : end] for size, end in zip(sizes, accumulate(sizes), strict=True)))
 
 
-def make_layout(model: Model) -> Layout:
-    """The pattern of the Cholesky factor, by symbolic elimination."""
+def elimination_order(model: Model) -> list[np.ndarray]:
+    """For each random term, the unknown that each of its levels is.
+
+    The term with most levels comes first, which is best for nested terms and keeps an AR(1) series in a row. Crossed
+    terms link levels that share no sample, and far fewer if those with the fewest links are eliminated first.
+    """
+    random = model.random
+    sizes = [term.n_levels for term in random]
+    by_size = sorted(range(len(random)), key=lambda t: -sizes[t])
+    first = dict(zip(by_size, accumulate((sizes[t] for t in by_size), initial=0), strict=False))
+    places = [first[t] + np.arange(size) for t, size in enumerate(sizes)]
+    if sum(sizes) - max(sizes, default=0) <= _FEW_LEVELS or model.autoregressive:
+        return places
+    from scipy import sparse
+    from scipy.sparse.linalg import splu
+
+    unknown = np.concatenate([place[term.level] for place, term in zip(places, random, strict=True)])
+    incidence = sparse.csc_array((np.ones(len(unknown)), (np.arange(len(unknown)) % len(model.columns), unknown)))
+    links = sparse.csc_array(incidence.T @ incidence + sparse.eye_array(sum(sizes)))
+    order = splu(links, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}).perm_c
+    return [order[place].astype(np.int64) for place in places]
+
+
+def make_layout(model: Model, places: list[np.ndarray]) -> Layout:
+    """The pattern of the Cholesky factor, by symbolic elimination in the order of `places`."""
     random, (n_samples, n_dense) = model.random, model.columns.shape
     unknown = np.zeros((n_samples, len(random)), np.int64)
-    term: list[int] = []
-    gap: list[float] = []
-    for t in sorted(range(len(random)), key=lambda t: -random[t].n_levels):
-        unknown[:, t] = len(term) + random[t].level
-        term += [t] * random[t].n_levels
-        gap += [np.inf] * random[t].n_levels if (gaps := random[t].gap) is None else gaps.tolist()
+    term, gap = np.zeros(sum(map(len, places)), np.int64), np.full(sum(map(len, places)), np.inf)
+    for t, (place, each) in enumerate(zip(places, random, strict=True)):
+        unknown[:, t], term[place], gap[place] = place[each.level], t, np.inf if each.gap is None else each.gap
 
     n_random = len(term)
     linked: list[set[int]] = [set() for _ in term]
@@ -90,6 +112,8 @@ def make_layout(model: Model) -> Layout:
     columns += [list(range(i, end)) for i in range(n_random, end - 1)]
     start = np.cumsum([0, *map(len, columns)])
     row = np.concatenate(columns)
+    n_full = sum(len(below) == n_random - 1 - i for i, below in enumerate(linked))
+    panels = n_random - np.array([n_full, n_full % 4])
 
     keys = np.repeat(np.arange(end - 1), np.diff(start)) * end + row
     first, second = unknown[:, :, None], unknown[:, None, :]
@@ -97,7 +121,8 @@ def make_layout(model: Model) -> Layout:
     value = np.array([t.value for t in random], float).reshape(len(random), n_samples).T.copy()
 
     pairs = [pair for run in model.correlated for pair in combinations_with_replacement(run, 2)]
-    tied = [(at, 1 + 2 * len(random) + i) for i, (a, b) in enumerate(pairs) for at in np.unique(slot[:, a, b])]
+    entries = [np.unique(np.maximum(slot[:, a, b], slot[:, b, a])) for a, b in pairs]
+    tied = [(at, 1 + 2 * len(random) + i) for i, slots in enumerate(entries) for at in slots]
 
     dense = np.c_[model.columns, np.zeros((n_samples, 3))].copy(order="C")
     dense_prior = np.zeros((n_dense, 3 + 2 * len(random) + len(pairs)))
@@ -105,5 +130,5 @@ def make_layout(model: Model) -> Layout:
     dense_prior[:, 1 + (model.noise is None) : 2 + len(random)] = model.scaling
     dense_prior[n_dense - model.n_tested :, -1] = 1
     noise = np.zeros(n_samples) if model.noise is None else np.array(model.noise, float)
-    by_effect = np.array(term, np.int64), np.array(gap), np.array(tied, np.int64).reshape(-1, 2)
+    by_effect = term, panels, gap, np.array(tied, np.int64).reshape(-1, 2)
     return Layout(start, row, unknown, value, slot.copy(), *by_effect, dense, dense_prior, noise)
