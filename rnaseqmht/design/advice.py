@@ -9,6 +9,7 @@ from rnaseqmht.design.names import kinds_in_name
 from rnaseqmht.errors import InputError
 
 MAX_CURES_TRIED = 16
+_MOST_MARGINS = 500  # of the fixed terms. No formula near a larger one works, and each try would take a second
 
 
 class UnfitDesign(InputError):
@@ -23,6 +24,8 @@ def nearest_that_works(
     formula: Formula, cures: Iterable[Formula], tested: Collection[str], attempt: Callable[[Formula], object]
 ) -> Formula | None:
     """Of the `cures`, and of the cures for those, the first in order of loss for which `attempt` raises no error."""
+    if sum(2 ** len(term) for term in formula.fixed) > _MOST_MARGINS:
+        return None
     queue: list[tuple[tuple[int, ...], int, Formula]] = []
     seen, order, needed = {formula}, itertools.count(), formula.fixed_columns & set(tested)
     for _ in range(MAX_CURES_TRIED):

@@ -1,7 +1,7 @@
 """From a formula and a sample sheet to a checked design."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,10 +10,11 @@ import pandas as pd
 from rnaseqmht.design.advice import UnfitDesign, nearest_that_works
 from rnaseqmht.design.coding import blocks_of, can_be_centred
 from rnaseqmht.design.columns import Factor, Variable, read_factor, read_variable
-from rnaseqmht.design.expressions import Expression, quote
+from rnaseqmht.design.expressions import Expression, quote, spelling
 from rnaseqmht.design.fixed import FixedEffects, build_fixed, check_coding
 from rnaseqmht.design.formula import Formula, parse_formula
 from rnaseqmht.design.identifiable import check_identifiable
+from rnaseqmht.design.levels import level_order
 from rnaseqmht.design.names import names_labels
 from rnaseqmht.design.random import build_random
 from rnaseqmht.design.terms import RandomTerm
@@ -38,6 +39,15 @@ class Design:
     # From which to build the nearby designs that advice offers.
     parsed: Formula = field(repr=False)
     samples: pd.DataFrame = field(repr=False)
+    sheet_order: tuple[str, ...] = field(default=(), repr=False)
+
+    def levels(self, column: str) -> list[str]:
+        """A fixed factor's levels in the order in which to show them. A covariate has none."""
+        for factor in self.fixed.of_column(column).values():
+            if isinstance(factor, Factor):
+                shown = factor.levels if factor.is_numeric else level_order(self.samples[column], self.sheet_order)
+                return list(dict.fromkeys(map(factor.level, shown)))
+        return []
 
     @property
     def residual_df(self) -> int:
@@ -45,7 +55,13 @@ class Design:
         return self.matrix.shape[0] - self.matrix.shape[1]
 
 
-def build_design(formula: str, samples: pd.DataFrame, factors: Collection[str] = ()) -> Design:
+def build_design(
+    formula: str,
+    samples: pd.DataFrame,
+    factors: Collection[str] = (),
+    sheet_order: Sequence[str] = (),
+    tested: Collection[object] = (),
+) -> Design:
     """Build the model that a formula describes, or say why the experiment cannot support it.
 
     Parameters
@@ -56,6 +72,10 @@ def build_design(formula: str, samples: pd.DataFrame, factors: Collection[str] =
         The sample sheet, one row a sample.
     factors
         Columns to read as factors even if they hold numbers.
+    sheet_order
+        The samples' names as the user's sheet lists them, if `samples` does not. It orders the levels that are shown.
+    tested
+        Terms and slopes that will be tested. Advice keeps their columns, as it does `factors`.
 
     Examples
     --------
@@ -75,7 +95,7 @@ def build_design(formula: str, samples: pd.DataFrame, factors: Collection[str] =
         raise unknown("column", column, samples.columns)
     samples = samples.loc[:, samples.columns.isin(parsed.columns)].copy()
     try:
-        return replace(assemble(parsed, samples, factors), formula=formula)
+        return replace(assemble(parsed, samples, factors), formula=formula, sheet_order=tuple(sheet_order))
     except UnfitDesign as error:
         notes = [str(error)]
         for column in sorted({key.column for term in parsed.fixed for key in term if key.is_bare} & factors):
@@ -83,7 +103,13 @@ def build_design(formula: str, samples: pd.DataFrame, factors: Collection[str] =
                 notes.append(
                     f"The test names values of {column}, which makes it a factor; I({quote(column)}) is a slope."
                 )
-        if cure := nearest_that_works(parsed, error.cures, factors, lambda cure: assemble(cure, samples, factors)):
+        named = {part for name in tested if isinstance(name, str) for part in spelling(name).split(":")}
+        kept = {
+            key.column for term in parsed.fixed for key in term if {spelling(key.text), spelling(key.column)} & named
+        }
+        if cure := nearest_that_works(
+            parsed, error.cures, factors | kept, lambda cure: assemble(cure, samples, factors)
+        ):
             notes.append(f'This formula would work: "{cure}".')
         raise InputError(" ".join(notes)) from None
 

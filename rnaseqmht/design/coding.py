@@ -34,7 +34,8 @@ def left_out_by_r(terms: Collection[Term], factors: Collection[Expression], inte
     R drops a factor's first level wherever the rest of the term is part of an earlier one. After ``a:x`` it takes the
     effect of ``a`` to be there already, which holds only if ``x`` is a factor.
     """
-    in_r, earlier, has_constant = {frozenset()} if intercept else set(), {frozenset()}, intercept
+    earlier: set[frozenset] = {frozenset()}
+    in_r, has_constant = set(earlier) if intercept else set(), intercept
     for term in terms:
         whole = [key for key in term if key in factors and not (has_constant and frozenset(term) - {key} in earlier)]
         in_r |= set(map(frozenset, _margins(term, whole)))

@@ -20,7 +20,6 @@ class Factor:
     levels: tuple[str, ...]
     codes: np.ndarray  # (samples,)
     is_numeric: bool
-    shown: tuple[str, ...]  # the levels in the order in which a reader expects them
 
     @property
     def sorted_levels(self) -> list[str]:
@@ -133,23 +132,7 @@ def read_factor(samples: pd.DataFrame, column: str) -> Factor:
     labels = tuple(map(label, levels.to_numpy() if is_numeric else levels))
     if twins := {name.strip() for name in labels if name != name.strip()}.intersection(labels):
         raise InputError(f"Column {column!r} has {listing(sorted(twins))} with and without spaces around. Trim them.")
-    if values.dtype.kind != "O" or isinstance(values.dtype, pd.CategoricalDtype):
-        order = np.arange(len(labels))
-    elif (numbers := _numbers_in(labels)) is not None:
-        order = np.argsort(numbers, kind="stable")
-    else:
-        order = pd.unique(codes)
-    return Factor(column, labels, codes, is_numeric, tuple(labels[i] for i in order))
-
-
-def _numbers_in(labels: Collection[str]) -> list[float] | None:
-    """The numbers of labels that differ in nothing else, such as T1, T2 and T10."""
-    if np.isfinite(numbers := list(map(as_number, labels))).all():
-        return numbers
-    parts = [re.fullmatch(r"(\D*)(\d+(?:\.\d+)?)(\D*)", level) for level in labels]
-    if not all(parts) or len({part.group(1, 3) for part in parts if part}) > 1:
-        return None
-    return [float(part[2]) for part in parts if part]
+    return Factor(column, labels, codes, is_numeric)
 
 
 def read_variable(samples: pd.DataFrame, expression: Expression, is_factor: bool, is_quantity: bool) -> Variable:
@@ -193,12 +176,13 @@ def read_times(samples: pd.DataFrame, column: str) -> tuple[np.ndarray, str]:
         order = listing(values.cat.categories)
         return values.cat.codes.to_numpy(float), f"equally spaced times in the categorical's order ({order})"
     factor = read_factor(samples, column)
-    if (numbered := _numbers_in(factor.levels)) is None:
+    parts = [re.fullmatch(r"(\D*)(\d+(?:\.\d+)?)(\D*)", level) for level in factor.levels]
+    if not all(parts) or len({part.group(1, 3) for part in parts if part}) > 1:
         raise InputError(
             f"The order of the times in column {column!r} ({listing(factor.levels)}) is not clear. Give numbers, or "
             f"an ordered categorical: pd.Categorical(adata.obs[{column!r}], categories=[...], ordered=True)."
         )
-    ranks = np.unique(numbered, return_inverse=True)[1]
+    ranks = np.unique([float(part[2]) for part in parts if part], return_inverse=True)[1]
     order = listing(factor.levels[i] for i in np.argsort(ranks))
     return ranks[factor.codes].astype(float), f"equally spaced times in natural order ({order})"
 
@@ -211,7 +195,8 @@ def _complete(samples: pd.DataFrame, column: str) -> pd.Series:
     missing = values.isna().to_numpy()
     if values.dtype.kind == "O":
         missing = missing | np.array([isinstance(value, str) and not value.strip() for value in values.tolist()])
-    _refuse_samples(samples.index, missing, f"Column {column!r} has no value")
+    control = " If they are controls, give them a value of their own, such as 0 or 'none'."
+    _refuse_samples(samples.index, missing, f"Column {column!r} has no value", control)
     return values
 
 
@@ -225,6 +210,8 @@ def _numbers(samples: pd.DataFrame, column: str) -> np.ndarray | None:
     return numbers
 
 
-def _refuse_samples(names: pd.Index, bad: np.ndarray, problem: str) -> None:
+def _refuse_samples(names: pd.Index, bad: np.ndarray, problem: str, hint: str = "") -> None:
     if bad.any():
-        raise InputError(f"{problem} for samples {listing(names[bad])}. Mend the values or leave those samples out.")
+        raise InputError(
+            f"{problem} for samples {listing(names[bad])}. Mend the values or leave those samples out.{hint}"
+        )

@@ -128,7 +128,7 @@ def _in_words(design: Design, contrast: Contrast | None, term: str | None, withi
             if term is not None and len(rows) == 1:
                 names = [f"{names[0]}, {aside}"]
     if not rank:
-        raise _NotEstimable(design, title, tested, next(other_questions(fixed, tested, held, levels), ""))
+        raise _NotEstimable(design, title, tested, next(other_questions(design, tested, held, levels), ""))
     rows[:, 0] = 0
     title = names[0] if term and len(rows) == 1 else ", ".join([title, *notes])
     matrix = rows[:, fixed.kept] + 0.0  # no negative zeros
@@ -137,7 +137,8 @@ def _in_words(design: Design, contrast: Contrast | None, term: str | None, withi
 
 def _without_controls(design: Design) -> tuple[dict[str, set[str]], str]:
     """The levels of the shared controls by column, and words that say that they were left out."""
-    levels, names = defaultdict(set), {}
+    levels = defaultdict(set)
+    names: dict[frozenset, str] = {}
     for control in shared_controls(design.fixed):
         levels[control.factor.column].add(control.level)
         sides = [f"{control.factor.column} {control.level}", f"{control.other.column} {control.value}"]
@@ -146,10 +147,9 @@ def _without_controls(design: Design) -> tuple[dict[str, set[str]], str]:
 
 
 def _mean(design: Design, column: str, without: Collection[str]) -> Weights:
-    variables = design.fixed.of_column(column)
-    factor = next(variable for variable in variables.values() if isinstance(variable, Factor))
-    share = np.array([level not in without for level in factor.levels], float)
-    return weigh(variables, factor.levels, share / max(share.sum(), 1), [""])
+    levels = sorted(design.levels(column))
+    share = np.array([level not in without for level in levels], float)
+    return weigh(design.fixed.of_column(column), levels, share / max(share.sum(), 1), [""])
 
 
 def _cells(design: Design, parts: list[tuple], within: Within) -> Hypothesis:
@@ -302,11 +302,12 @@ def _term_weights(design: Design, text: str, without: Mapping[str, Collection[st
     weights = {}
     for key in term:
         variable, variables = fixed.variables[key], fixed.of_column(key.column)
+        levels = [level for level in design.levels(key.column) if level not in without.get(key.column, ())]
         # In "~ a + a:b" the term a:b is the effect of b at each level of a, and not only their interaction.
         if isinstance(variable, Factor) and frozenset(other.column for other in term if other != key) not in margins:
-            weights[key.column] = each_level(variable, variables, without.get(key.column, ()))
+            weights[key.column] = each_level(variables, key.column, levels)
         else:
-            weights[key.column] = spread(variables, without.get(key.column, ()))
+            weights[key.column] = spread(variables, levels)
     return weights
 
 

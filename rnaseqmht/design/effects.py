@@ -5,7 +5,7 @@ columns of the sample sheet combine by multiplication, with no grid of cells to 
 """
 
 import itertools
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
@@ -49,16 +49,15 @@ def slope(variables: Variables, as_written: bool = False) -> Weights | None:
     )
 
 
-def each_level(factor: Factor, variables: Variables, without: Collection[str] = ()) -> Weights:
-    levels = [level for level in factor.shown if level not in without]
-    return weigh(variables, levels, np.eye(len(levels)), [f"{factor.column} {level}" for level in levels])
+def each_level(variables: Variables, column: str, levels: Sequence[str]) -> Weights:
+    return weigh(variables, levels, np.eye(len(levels)), [f"{column} {level}" for level in levels])
 
 
-def spread(variables: Variables, without: Collection[str] = ()) -> Weights:
-    """Differences that are all zero only if the column has no effect, some of its levels apart."""
+def spread(variables: Variables, levels: Sequence[str]) -> Weights:
+    """Differences that are all zero only if the column has no effect; for a factor, among these of its `levels`."""
     variable = min(variables.values(), key=lambda variable: isinstance(variable, Covariate))
     if isinstance(variable, Factor):
-        values = [level for level in variable.shown if level not in without]
+        values = list(levels)
         if len(values) == 2:  # their order is the effect's sign, which must not depend on the order of the sheet
             values = [level for level in variable.sorted_levels if level in values]
     elif per_unit := slope(variables):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rnaseqmht.design.build import Design
 from rnaseqmht.design.columns import Factor, Variable, label
 from rnaseqmht.design.effects import Weights, combine, weigh
 from rnaseqmht.design.fixed import FixedEffects
@@ -60,9 +61,10 @@ def shared_controls(fixed: FixedEffects) -> list[SharedControl]:
 
 
 def other_questions(
-    fixed: FixedEffects, tested: dict[str, Weights], held: dict[str, Weights], levels: tuple[str, str] | None
+    design: Design, tested: dict[str, Weights], held: dict[str, Weights], levels: tuple[str, str] | None
 ) -> Iterator[str]:
     """Sentences on what can be asked of the same design, in place of a hypothesis that needs empty cells."""
+    fixed = design.fixed
     crossed = {key.column for term in fixed.terms if tested.keys() & {key.column for key in term} for key in term}
     factors = [v for v in fixed.variables.values() if isinstance(v, Factor) and v.column in crossed - tested.keys()]
 
@@ -73,7 +75,7 @@ def other_questions(
     if levels is not None:
         yield from _against_control(fixed, next(iter(tested)), levels, held)
     for factor in factors:
-        if possible := [level for level in factor.shown[:_MOST_TRIED] if works({factor.column: level})]:
+        if possible := [level for level in design.levels(factor.column)[:_MOST_TRIED] if works({factor.column: level})]:
             yield f"It can be at {factor.column} {listing(possible)}: add within={ ({factor.column: possible[0]})!r}."
     for cell in list(dict.fromkeys(zip(*map(_labels, factors), strict=True)))[:_MOST_TRIED]:
         if works(within := {factor.column: level for factor, level in zip(factors, cell, strict=True)}):

@@ -182,7 +182,7 @@ def _options(call: ast.Call) -> dict[str, Any] | None:
     nodes = dict(zip(known[:1], call.args[1:], strict=False)) | {str(k.arg): k.value for k in call.keywords}
     if len(nodes) != len(call.args) - 1 + len(call.keywords) or not nodes.keys() <= set(known):
         return None
-    options = {}
+    options: dict[str, Any] = {}
     for name, node in nodes.items():
         items = node.elts if name == "knots" and isinstance(node, ast.List) else [node]
         if not all(_is_arithmetic(item) and not _uses_a_column(item) for item in items):

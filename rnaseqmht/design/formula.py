@@ -11,6 +11,7 @@ from rnaseqmht.design.names import names_labels
 from rnaseqmht.errors import InputError, unknown
 
 MAX_LENGTH = 10_000
+MAX_RANDOM = 20  # intercepts and slopes that are read at all; far fewer can be fitted
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,8 @@ def parse_formula(text: str, columns: Iterable[str]) -> Formula:
     if response.strip():
         raise InputError(f'The counts are the response, so start the formula at the "~": "~{text.split("~")[-1]}".')
     whole = expand(source, cache(partial(parse_expression, aliases=aliases)), text)
+    if sum((1 + len(bar.effects.terms)) * len((bar.groups or bar.effects).terms) for bar in whole.bars) > MAX_RANDOM:
+        raise InputError("The random terms expand to too many interactions. Keep a few, as in (1 + time|patient).")
     random = tuple(dict.fromkeys(spec for bar in whole.bars for spec in _random_specs(bar)))
     for term in (*whole.terms, *(slope for spec in random for slope in spec.slopes)):
         if len({expression.column for expression in term}) < len(term):

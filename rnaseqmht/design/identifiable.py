@@ -66,7 +66,7 @@ def _plain_problem(spec: RandomSpec, terms: list[RandomTerm], n_samples: int) ->
 
 
 def _already_fixed(formula: Formula, spec: RandomSpec, simpler: list[Formula]) -> UnfitDesign:
-    grouping = {key.column for key in spec.groups} or {spec.time}
+    grouping = {key.column for key in spec.groups}
     same = [fixed for fixed in formula.fixed if {key.column for key in fixed} <= grouping | {spec.time}]
     return UnfitDesign(
         f"{spec} cannot be told from the fixed effects, because {' + '.join(map(term_name, formula.fixed))} "

@@ -125,7 +125,8 @@ def _refuse_measurements(
 def _check_crossing(terms: Mapping[RandomSpec, list[RandomTerm]], simpler: Mapping[RandomSpec, list[Formula]]) -> None:
     """Refuse too many effects in terms that cross a larger one, as batches cross donors. Nested terms cost little."""
     sizes = {spec: sum(term.n_levels for term in own) for spec, own in terms.items() if own}
-    larger, crossed = [], []
+    larger: list[np.ndarray] = []
+    crossed = []
     for spec in sorted(sizes, key=lambda spec: -sizes[spec]):
         term = terms[spec][0]
         group = term.level if term.gap is None else np.cumsum(np.isinf(term.gap))[term.level] - 1
@@ -176,7 +177,7 @@ def _effects(
     matrix = np.hstack(parts)
     kept = independent_columns(matrix)[0].astype(int)
     # Sorted rows, so that sums round alike in any order of samples.
-    root = np.linalg.qr(matrix[np.lexsort(matrix.T)][:, kept], mode="r")
+    root = np.linalg.qr(matrix[np.lexsort(matrix.T)][:, kept])[1]
     values = np.linalg.solve(root.T * np.sign(np.diag(root)), matrix[:, kept].T) * np.sqrt(n_samples)
     if () in blocks:
         values[0] = 1.0

@@ -302,3 +302,8 @@ def test_crossed_groupings_are_limited_and_nested_ones_are_not():
     message = refusal("~ arm + (1|donor) + (1|lane)", samples)
     assert "501 effects that cross" in message
     assert 'would work: "~ arm + (1|donor)"' in message
+
+
+def test_advice_keeps_the_tested_term():
+    with pytest.raises(InputError, match='would work: "~ disease"'):
+        build_design("~ batch + disease", TRIAL.assign(batch=TRIAL.disease + "_run"), tested=["disease"])

@@ -122,12 +122,18 @@ def test_the_reference_level_changes_nothing(diets, strains):
         (["Admission", "Sixteen hours", "One week"], ["Admission", "Sixteen hours", "One week"]),
         (["T10", "T1", "T2"], ["T1", "T2", "T10"]),
         (pd.Categorical(["late", "early", "mid"], ["mid", "late", "early"]), ["mid", "late", "early"]),
+        (pd.Categorical(["pre", "on", "post"]), ["pre", "on", "post"]),
     ],
 )
 def test_a_terms_effects_are_in_the_sheets_order(labels, shown):
     samples = pd.DataFrame({"time": labels}).iloc[[0, 1, 2] * 2]
     names = hypothesis(build_design("~ time", samples), term="time").effect_names
     assert names == tuple(f"time {level} over the mean" for level in shown)
+
+
+def test_the_sheets_order_may_differ_from_the_samples():
+    samples = pd.DataFrame({"time": ["on", "post", "pre"] * 2}, index=list("abcdef"))
+    assert build_design("~ time", samples, sheet_order="cabfde").levels("time") == ["pre", "on", "post"]
 
 
 def test_scale_is_per_deviation_only_where_the_contrast_says_scale():

@@ -115,6 +115,7 @@ def test_faulty_formulas_name_the_cause(text, message):
         "(" + " + ".join(f"c{i}" for i in range(40)) + ")^40",
         "(" + " * ".join(f"c{i}" for i in range(8)) + ")" + " * c0" * 1900,
         "c0 + (" + " * ".join(f"c{i}" for i in range(1, 40)) + "|c0)",
+        "c0 + (" + " * ".join(f"c{i}" for i in range(8)) + "||" + " * ".join(f"c{i}" for i in range(8, 16)) + ")",
     ],
     ids=len,
 )

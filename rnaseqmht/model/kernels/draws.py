@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from rnaseqmht.jit import jit
 from rnaseqmht.model.kernels.algebra import predictor, substitute
-from rnaseqmht.model.kernels.lanes import WIDTH, exp, full, get, if_less, item, jit, log, put, sqrt
+from rnaseqmht.model.kernels.lanes import WIDTH, exp, full, get, if_less, item, log, put, sqrt
 from rnaseqmht.model.kernels.layout import Layout, Work
 from rnaseqmht.model.kernels.newton import TOLERANCE, find_mode, first_guess
 

@@ -2,6 +2,8 @@
 
 All genes share a design, so they take the same path through a factorisation. LLVM splits the vector to fit whatever
 registers the processor has. Arrays of lanes are C-contiguous float64 arrays of shape (length, WIDTH).
+
+This rests on numba's low-level extension interface, which may change, so pyproject.toml bounds numba's version.
 """
 
 import math
@@ -15,26 +17,15 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from rnaseqmht.jit import OPTIONS
+
 WIDTH = 16
 _FLOATS = ir.VectorType(ir.DoubleType(), WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(64), WIDTH)
 
 Lanes = Any  # for annotations; the type exists only in compiled code
 
-
-# Kernels allocate nothing, so they can do without reference counting, which would cost more than the arithmetic.
-_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-
-
-def jit(function: Callable) -> Callable:
-    """Compile without the GIL, so that a thread pool can run it; cache on disk where a folder is writable."""
-    try:
-        return numba.njit(function, nogil=True, cache=True, **_OPTIONS)
-    except RuntimeError:
-        return numba.njit(function, nogil=True, **_OPTIONS)
-
-
-inline = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+inline = numba.njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)
 
 
 class _LanesType(types.Type):

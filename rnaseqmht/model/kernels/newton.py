@@ -9,6 +9,7 @@ where Q is the prior precision of x. Only eta is carried from step to step, and 
 
 import numpy as np
 
+from rnaseqmht.jit import jit
 from rnaseqmht.model.kernels.algebra import add_normal_equations, factorise, predictor, substitute
 from rnaseqmht.model.kernels.correction import second_order
 from rnaseqmht.model.kernels.lanes import (
@@ -21,7 +22,6 @@ from rnaseqmht.model.kernels.lanes import (
     if_less,
     inline,
     item,
-    jit,
     log,
     put,
 )

@@ -2,7 +2,8 @@
 
 The vectorised graph becomes a Python function of NumPy calls, each over thousands of draws. That needs no compiler
 and takes under a second, where PyTensor's C and numba backends take many seconds for every new design. Unlike a
-PyTensor function it keeps no state, so threads can share it.
+PyTensor function it keeps no state, so threads can share it. It uses PyTensor's internals, so pyproject.toml bounds
+that version.
 """
 
 import threading

@@ -92,7 +92,8 @@ def _random_effects(model: Model, theta: Any, variance: Any) -> list[Any]:
     """Each term's effects. A correlated term is normal given the terms before it."""
     roots = model.correlation_roots(theta)
     rows = {t: row for run, root in zip(model.correlated, roots, strict=True) for t, row in zip(run, root, strict=True)}
-    effects, deviates = [], {}
+    effects = []
+    deviates: dict[int, Any] = {}
     for t, term in enumerate(model.random):
         deviation = pt.sqrt(variance[t + (model.noise is not None)])
         if term.gap is not None:
