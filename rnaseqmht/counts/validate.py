@@ -43,7 +43,7 @@ def analysable(adata: AnnData, layer: str | None = None) -> AnnData:
     tallies = np.asarray(adata.var_names.astype(str).str.fullmatch(TALLIES))
     empty = np.zeros(adata.n_obs, bool)
     if any(column in adata.obs for column in CELL_COUNT_COLUMNS):
-        empty = ~dense(_chosen(adata, layer)[1]).any(axis=1)
+        empty[:] = ~dense(_chosen(adata, layer)[1]).any(axis=1)
     if empty.all() or not (empty.any() or tallies.any()):
         return adata
     notes = {

@@ -62,8 +62,10 @@ def annotate(adata: AnnData, annotation: Source | pd.DataFrame) -> AnnData:
     >>> mht.annotate(adata, table).var["symbol"].tolist()
     ['TP53', 'novel']
     """
-    var = annotated(adata.var, annotation)
-    adata = adata.to_memory() if adata.isbacked else adata.copy()
+    from rnaseqmht.counts.validate import frame_in_memory
+
+    var = annotated(frame_in_memory(adata.var), annotation)
+    adata = adata.to_memory() if adata.isbacked or not isinstance(adata.var, pd.DataFrame) else adata.copy()
     adata.var = var
     return adata
 

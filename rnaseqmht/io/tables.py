@@ -71,7 +71,8 @@ class Delimited:
         if b"\0" in content:
             raise InputError(f"{str(source)!r} holds NUL bytes, so it is not plain text. Save it as CSV or .xlsx.")
         self.head: list[str] = []
-        file, sizes = self.from_line(0), []
+        sizes: list[int] = []  # of the lines that are not comments
+        file = self.from_line(0)
         while len(self.head) < _HEAD and (len(sizes) < 6 or sum(sizes) < _ENOUGH) and (line := file.readline(MAX_LINE)):
             if len(line) == MAX_LINE:
                 raise too_large(source, "characters in a line", MAX_LINE, "Is it a table?")

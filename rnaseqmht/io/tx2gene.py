@@ -13,7 +13,7 @@ from rnaseqmht.io.tables import Row, read_table
 # Headings as `plain_name` spells them. Those of genes come in the order of preference.
 _OTHER_HEADING = re.compile(
     r"type|class|source|status|length|width|start|end$|strand|chr|seqname|contig|descr|synonym|alias|exon|count"
-    r"|transcript|^tx|^target|isoform|protein|peptide|^(gene)?version$|family|^row|^index$"
+    r"|transcript|^tx|^target|isoform|protein|peptide|^(gene)?version$|family|^row"
 )
 _GENE_HEADINGS = (
     r"(ens|ensembl)?genes?(stable)?ids?(version)?|(ens|ensembl)gene|ensg|ensembl(id)?",
@@ -49,7 +49,7 @@ def genes_of(ids: pd.Index, tx2gene: Source | pd.DataFrame | None) -> tuple[pd.D
             "transcript ids and one of gene ids, from the annotation that the index was built from."
         )
     others = table.drop(columns=transcript)
-    gene = "gene_id" if declared else _gene_column(others.loc[:, [not are_row_numbers(others[c]) for c in others]])
+    gene = "gene_id" if declared else _gene_column(others.loc[:, [not _numbers_rows(others[c]) for c in others]])
     table = table.set_index(transcript)[is_known[transcript]]
     table = table[~table[gene].isin(_NO_GENE)]
     pairs = table[gene][~pd.MultiIndex.from_arrays([table.index, table[gene]]).duplicated()]
@@ -104,6 +104,12 @@ def _gene_column(table: pd.DataFrame) -> object:
             "transcripts differently. Head only the right one 'gene_id', or keep just the two columns that are needed."
         )
     return found[0]
+
+
+def _numbers_rows(values: pd.Series) -> bool:
+    """Row names without a heading keep their numbers when a table is filtered or sorted."""
+    unnamed = plain_name(values.name) in ("", "index", "x", "unnamed0")
+    return are_row_numbers(values) or (unnamed and values.is_unique and bool(values.str.isdigit().all()))
 
 
 def _may_be_genes(values: pd.Series) -> bool:

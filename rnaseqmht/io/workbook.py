@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -13,6 +14,7 @@ from zipfile import ZipFile
 
 from rnaseqmht.errors import InputError, listing, unknown
 from rnaseqmht.io.limits import MAX_WORKBOOK_CELLS, Source, check_bytes, too_large
+from rnaseqmht.io.numerals import IN_DOUBT
 from rnaseqmht.io.text import read_bytes, unreadable
 
 
@@ -86,7 +88,7 @@ def _rows(path: Path, sheet: Any) -> Iterator[list[Any]]:
     seen = kept = width = 0
     for values in sheet.iter_rows(values_only=True):
         seen += len(values) + 1
-        row = ["" if cell is None else int(cell) if type(cell) is float and cell % 1 == 0 else cell for cell in values]
+        row = ["" if cell is None else _number(cell) if type(cell) is float else cell for cell in values]
         while row and row[-1] == "":
             row.pop()
         if row:
@@ -97,6 +99,12 @@ def _rows(path: Path, sheet: Any) -> Iterator[list[Any]]:
                 "Empty cells count if there is one beyond them: delete what lies outside the table, or save it as CSV."
             )
             raise too_large(path, f"cells on the worksheet {sheet.title!r}", MAX_WORKBOOK_CELLS, cure)
+
+
+def _number(value: float) -> str:
+    """A cell that holds the number 3.125 leaves no doubt about thousands, and a fourth decimal says so."""
+    text = str(int(value) if value % 1 == 0 else value)
+    return text + "0" if re.fullmatch(IN_DOUBT, text) else text
 
 
 def _as_text(path: Path, sheet: Any) -> str:

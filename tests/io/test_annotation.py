@@ -62,3 +62,10 @@ def test_a_real_gtf(formats):
     assert read_gtf(gtf)["gene_id"].nunique() == 20
     var = mht.annotate(genes("ENSG00000198793.12"), gtf).var
     assert var.iloc[0].to_dict() == {"symbol": "MTOR", "biotype": "protein_coding", "chromosome": "1"}
+
+
+def test_a_lazily_read_file(tmp_path):
+    pytest.importorskip("xarray")
+    genes("g1", "g2", length=[5, 6]).write_h5ad(path := tmp_path / "a.h5ad")
+    adata = mht.annotate(anndata.experimental.read_lazy(path), pd.DataFrame({"id": ["g2"], "symbol": ["B"]}))
+    assert adata.var.to_dict("list") == {"length": [5, 6], "symbol": ["g1", "B"]} and adata.X.sum() == 2

@@ -76,3 +76,12 @@ def test_measurements_to_three_decimals_are_read_with_a_note(write):
     adata = mht.read_counts(write("c.tsv", "gene|a|b\ng|1|2\n"), sheet)
     assert adata.obs.to_dict("list") == {"weight": [23.456, 21.1], "factor": [0.95, 1.05], "reads": [1200000, 950000]}
     assert len(notes := adata.uns["rnaseqmht_read"]) == 1 and "23.456 was read as a decimal point" in notes[0]
+
+
+def test_a_workbook_tells_numbers_from_text(write, tmp_path):
+    counts, book = write("c.tsv", "gene|a|b\ng|1|2\n"), tmp_path / "s.xlsx"
+    pd.DataFrame({"sample": ["a", "b"], "dose": [0, 3.125]}).to_excel(book, index=False)
+    assert list(mht.read_counts(counts, book).obs["dose"]) == [0, 3.125]
+    pd.DataFrame({"sample": ["a", "b"], "dose": [0, "3.125"]}).to_excel(book, index=False)
+    with pytest.raises(mht.InputError, match="mark for thousands"):
+        mht.read_counts(counts, book)

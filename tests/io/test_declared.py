@@ -147,6 +147,7 @@ def test_the_gene_column_of_a_map_is_found_and_named(header, row, said, summed):
         ("transcript_id,gene_biotype", "T{t},{kind}", "no column of genes"),
         ("", "T{t},{kind}", "no column of genes"),
         (",transcript_id", "{n},T{t}", "no column of genes"),
+        (",transcript_id", "{size},T{t}", "no column of genes"),
         ("", "T{t},F{h},G{g}", "both column 2 and column 3"),
         ("", "T{t},N{t},G{g}", "both column 2 and column 3"),
         ("tx,gene_a,gene_b", "T{t},F{h},G{g}", "both the column 'gene_a'"),
