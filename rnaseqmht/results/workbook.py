@@ -12,7 +12,7 @@ from rnaseqmht.results import overview
 from rnaseqmht.results.means import group_means
 from rnaseqmht.results.methods import Methods, methods, study_methods
 from rnaseqmht.results.summary import STATUS_MEANINGS, finding, sample_flags
-from rnaseqmht.results.tables import flat_table, with_ids
+from rnaseqmht.results.tables import flat_table, free_name, with_ids
 from rnaseqmht.results.wording import effect_meaning, question
 from rnaseqmht.results.xlsx import Sheet, sheet_names, write_sheets
 
@@ -142,7 +142,8 @@ def _samples(results: Results) -> Sheet:
     frames = []
     for ranking in {group: ranking for (group, _), ranking in results.rankings.items()}.values():
         used = [name for name in dict.fromkeys([results.by, *ranking.analysis.readings]) if name in ranking.samples]
-        frames.append(ranking.samples[used].join(ranking.sample_checks, rsuffix=" (checks)"))
+        sheet = ranking.samples[used]
+        frames.append(sheet.join(ranking.sample_checks.rename(columns={name: free_name(name, sheet) for name in used})))
     return Sheet(with_ids(pd.concat(frames), "sample"))
 
 
