@@ -72,7 +72,8 @@ def rank_all(
     fit_options, rank_options = split_options(options)
     adata = analysable(adata, options.get("layer"))
     genes = rank_options.pop("genes", None)
-    asked = comparisons([contrasts, rank_options.pop("term", None)], adata.obs, list(adata.uns.get(SHEET_ORDER, ())))
+    sheet_order = list(adata.uns.get(SHEET_ORDER, ()))
+    asked = comparisons([contrasts, rank_options.pop("term", None)], adata.obs, sheet_order)
     asked = [one.with_options(rank_options) for one in asked]
     groups = {"": np.arange(adata.n_obs)} if by is None else group_rows(adata, by)
 
@@ -80,7 +81,11 @@ def rank_all(
 
     # Every question is checked in every group before the first fit.
     factors = set().union(*(one.factors for one in asked))
-    designs = {group: _attempt(build_design, design, adata.obs.iloc[rows], factors) for group, rows in groups.items()}
+    tested = [one.arguments.get(key) for one in asked for key in ("contrast", "term")]
+    designs = {
+        group: _attempt(build_design, design, adata.obs.iloc[rows], factors, sheet_order, tested)
+        for group, rows in groups.items()
+    }
     _require_one(designs, by)
     questions = _questions(asked, designs, by)
 

@@ -61,7 +61,8 @@ def classify(table: str, out: Path | None, overwrite: bool, **options: Any) -> N
 
 
 def _numbers(tests: pd.DataFrame, column: str) -> pd.Series:
-    from rnaseqmht.io.tables import MISSING, to_numbers
+    from rnaseqmht.io.numerals import to_numbers
+    from rnaseqmht.io.tables import MISSING
 
     if column not in tests:
         raise unknown("column", column, tests.columns)

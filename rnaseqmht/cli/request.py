@@ -78,7 +78,7 @@ def _once_each(pairs: list[tuple[str, Any]], option: str) -> dict[str, Any]:
 
 def gene_list(path: Path) -> list[str]:
     """The names in a file, one a line."""
-    from rnaseqmht.io.tables import UNREADABLE, open_file, unreadable
+    from rnaseqmht.io.text import UNREADABLE, open_file, unreadable
 
     try:
         with open_file(path) as file:
@@ -92,7 +92,7 @@ def gene_list(path: Path) -> list[str]:
 
 def read_experiment(options: dict[str, Any], needs_sheet: bool = True) -> AnnData:
     """The samples' counts, with their sheet and annotation."""
-    from rnaseqmht.io.read import is_anndata
+    from rnaseqmht.io.find import is_anndata
 
     counts = options["counts"]
     reading = given(options, "samples", "tx2gene", "annotation", "strand", "genes_in")

@@ -18,9 +18,7 @@ from pandas.api.types import infer_dtype
 from rnaseqmht.errors import InputError
 from rnaseqmht.io.limits import BYTES_A_CELL, MAX_LINE, Source, check_memory, too_large, within_memory
 from rnaseqmht.io.numerals import IN_DOUBT, LIKE_A_NUMBER, may_be_thousands
-from rnaseqmht.io.numerals import to_numbers as to_numbers
 from rnaseqmht.io.text import UNREADABLE, read_text, unreadable
-from rnaseqmht.io.text import open_file as open_file
 from rnaseqmht.io.workbook import is_workbook, split_worksheet, worksheet_text
 
 Row = list[str]
