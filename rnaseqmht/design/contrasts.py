@@ -7,16 +7,26 @@ from typing import Any
 import numpy as np
 
 from rnaseqmht.design.advice import UnfitDesign, nearest_that_works
-from rnaseqmht.design.algebra import term_name
 from rnaseqmht.design.build import Design, assemble
 from rnaseqmht.design.coding import row_products
-from rnaseqmht.design.columns import Covariate, Factor, as_number
-from rnaseqmht.design.effects import Variables, Weights, combine, each_level, slope, spread, weigh
+from rnaseqmht.design.columns import Factor, as_number
+from rnaseqmht.design.effects import Weights, combine, weigh
 from rnaseqmht.design.estimable import ROUNDING, is_estimable, observed_part, other_questions, shared_controls
-from rnaseqmht.design.expressions import quote, spelling
+from rnaseqmht.design.expressions import spelling
 from rnaseqmht.design.fixed import smaller_formulas
 from rnaseqmht.design.formula import Formula
 from rnaseqmht.design.terms import Hypothesis
+from rnaseqmht.design.weights import (
+    column_of,
+    contrast_weights,
+    hold,
+    mean_weights,
+    numeric_weights,
+    require_interaction,
+    term_weights,
+    variables_of,
+    weighted_sum,
+)
 from rnaseqmht.errors import InputError, unknown
 
 Contrast = str | Sequence[Any] | Mapping[str, float]
@@ -91,21 +101,21 @@ def _in_words(design: Design, contrast: Contrast | None, term: str | None, withi
     """The hypothesis of a term, or of a contrast that names columns."""
     fixed, levels = design.fixed, None
     if term is not None:
-        tested = _term_weights(design, term, {})
+        tested = term_weights(design, term, {})
         title = f"any effect of {':'.join(tested)}"
     else:
         parts = _parts(contrast)
         if len(parts[0]) == 3 and ":" in parts[0][0] and not fixed.of_column(parts[0][0]):
             return _cells(design, parts, within)
-        tested = {_column_of(design, part[0]): _contrast_weights(design, *part) for part in parts}
+        tested = {column_of(design, part[0]): contrast_weights(design, *part) for part in parts}
         if len(tested) < len(parts):
             raise InputError(f"Both differences are in {parts[0][0]}. Write ({parts[0][0]!r}, {{level: weight}}).")
         title = " by ".join(weights.names[0] for weights in tested.values())
         if len(parts) == 1 and len(parts[0]) == 3:
-            variable = next(iter(_variables(design, parts[0][0]).values()))
+            variable = next(iter(variables_of(design, parts[0][0]).values()))
             levels = (variable.level(parts[0][1]), variable.level(parts[0][2]))
-    held = {column: _hold(design, column, value, list(tested)) for column, value in within.items()}
-    _require_interaction(design, list(tested))
+    held = {column: hold(design, column, value, list(tested)) for column, value in within.items()}
+    require_interaction(design, list(tested))
 
     def effects(weights: dict[str, Weights]) -> tuple[np.ndarray, list[str], int]:
         """Rows, their names, and how many of them are independent if all can be estimated."""
@@ -121,8 +131,10 @@ def _in_words(design: Design, contrast: Contrast | None, term: str | None, withi
     # A shared control has no part in a comparison of the other groups, nor in the average over which that is taken.
     if not is_estimable(fixed, combine(fixed, [*tested.values(), *held.values()])[0]):
         without, aside = _without_controls(design)
-        narrowed = tested if term is None else _term_weights(design, term, without)
-        averaged = {column: _mean(design, column, without[column]) for column in without if column not in tested | held}
+        narrowed = tested if term is None else term_weights(design, term, without)
+        averaged = {
+            column: mean_weights(design, column, without[column]) for column in without if column not in tested | held
+        }
         if without and (found := effects(narrowed | held | averaged))[2] >= max(rank, 1):
             (rows, names, rank), notes = found, [*notes, aside]
             if term is not None and len(rows) == 1:
@@ -146,12 +158,6 @@ def _without_controls(design: Design) -> tuple[dict[str, set[str]], str]:
     return dict(levels), "without " + " and ".join(names.values())
 
 
-def _mean(design: Design, column: str, without: Collection[str]) -> Weights:
-    levels = sorted(design.levels(column))
-    share = np.array([level not in without for level in levels], float)
-    return weigh(design.fixed.of_column(column), levels, share / max(share.sum(), 1), [""])
-
-
 def _cells(design: Design, parts: list[tuple], within: Within) -> Hypothesis:
     """One combination of levels over another."""
     text, *cells = parts[0]
@@ -159,12 +165,12 @@ def _cells(design: Design, parts: list[tuple], within: Within) -> Hypothesis:
     values = [str(cell).split(":") for cell in cells]
     if len(parts) > 1 or len(set(columns)) < len(columns) or any(len(cell) != len(columns) for cell in values):
         raise InputError(f'To compare combinations of levels, write contrast=("{text}", a, b) with one ":" per column.')
-    held = {column: _hold(design, column, value, columns[:1]) for column, value in within.items()}
+    held = {column: hold(design, column, value, columns[:1]) for column, value in within.items()}
     if both := sorted(held.keys() & set(columns)):
         raise InputError(f"{both[0]} cannot be both tested and held fixed by within=.")
     means = []
     for cell in values:
-        at = [weigh(_variables(design, column), [x], [1], [x]) for column, x in zip(columns, cell, strict=True)]
+        at = [weigh(variables_of(design, column), [x], [1], [x]) for column, x in zip(columns, cell, strict=True)]
         means.append(combine(design.fixed, [*at, *held.values()])[0])
     if not (rows := means[0] - means[1]).any():
         raise InputError(f"The contrast compares {text} {cells[0]!r} with itself. Name two different levels.")
@@ -213,65 +219,11 @@ def _parts(contrast: object) -> list[tuple]:
     )
 
 
-def _variables(design: Design, column: str) -> Variables:
-    if variables := design.fixed.of_column(column):
-        return variables
-    choices = dict.fromkeys(variable.column for variable in design.fixed.variables.values())
-    error = unknown("fixed effect", column, choices)
-    raise InputError(f'{error} A column can be tested only if it is a fixed term of the formula "{design.formula}".')
-
-
-def _column_of(design: Design, name: str) -> str:
-    """The column behind a name such as "log2(dose)"."""
-    keys = [] if design.fixed.of_column(name) else design.fixed.variables
-    return next((key.column for key in keys if spelling(key.text) == spelling(name)), name)
-
-
-def _contrast_weights(design: Design, name: str, *levels: Any) -> Weights:
-    column = name if levels else _column_of(design, name)
-    variables = _variables(design, column)
-    variable = next(iter(variables.values()))
-    if not levels:
-        if per_unit := slope(variables, as_written=name != column):
-            return per_unit
-        raise InputError(
-            f"{column} has no single slope: it was read as {design.readings[column]}. Compare two of its values with "
-            f"contrast=({column!r}, a, b), or test it whole with term={column!r}."
-        )
-    if all(isinstance(v, Covariate) and v.expression.is_bare for v in variables.values()):
-        raise InputError(
-            f"{column} was fitted as a slope, so it has no levels to compare. Write C({quote(column)}) in the formula "
-            f"to make it a factor, or test the slope with contrast={column!r}."
-        )
-    if len(levels) == 2:
-        a, b = map(variable.level, levels)
-        if a == b:
-            raise InputError(f"The contrast compares {column} {a!r} with itself. Name two different levels.")
-        return weigh(variables, levels, [1, -1], [f"{column}: {a} over {b}"])
-    weights = _numeric_weights(levels[0])
-    if abs(weights.sum()) > ROUNDING * np.abs(weights).max():
-        raise InputError(
-            f"The weights on {column} add up to {weights.sum():g}, but a comparison needs 0, as in 1, -0.5, -0.5."
-        )
-    return weigh(variables, list(levels[0]), weights, [f"{column}: {_weighted_sum(levels[0])}"])
-
-
-def _numeric_weights(weights: Mapping) -> np.ndarray:
-    values = np.array([as_number(weight) for weight in weights.values()])
-    if not np.isfinite(values).all() or not values.any():
-        raise InputError(f"A contrast's weights must be numbers, and not all zero, but they are {dict(weights)!r}.")
-    return values
-
-
-def _weighted_sum(weights: Mapping) -> str:
-    return " ".join(f"{as_number(weight):+.3g} {name}" for name, weight in weights.items())
-
-
 def _coefficients(design: Design, contrast: Mapping[str, float]) -> Hypothesis:
     fixed = design.fixed
     scales = [row_products(fixed.variables[key].scale[None] for key in block)[0] for block in fixed.blocks]
     names, row = fixed.names, np.zeros(len(fixed.names))
-    for written, weight in zip(contrast, _numeric_weights(contrast), strict=True):
+    for written, weight in zip(contrast, numeric_weights(contrast), strict=True):
         name = (
             written if written in names else next((n for n in names if spelling(n) == spelling(str(written))), written)
         )
@@ -280,48 +232,8 @@ def _coefficients(design: Design, contrast: Mapping[str, float]) -> Hypothesis:
             raise InputError(f"{error} To put weights on levels, write contrast=(column, {{level: weight}}).")
         row[names.index(name)] = weight
     row /= np.concatenate([[1], *scales])
-    title = _weighted_sum(contrast)
+    title = weighted_sum(contrast)
     if not is_estimable(fixed, row):
         raise InputError(f"{_NotEstimable(design, title)} Write the contrast with the levels' names.")
     block = [block for block, scale in zip(fixed.blocks, scales, strict=True) for _ in scale][np.argmax(row != 0) - 1]
     return Hypothesis(title, row[None, fixed.kept], (title,), block[0].column)
-
-
-def _term_weights(design: Design, text: str, without: Mapping[str, Collection[str]]) -> dict[str, Weights]:
-    def parts(name: str) -> list[str]:
-        return sorted(spelling(name).replace("%in%", ":").split(":"))
-
-    fixed = design.fixed
-    terms = {":".join(key.column for key in term): term for term in fixed.terms}
-    # A term is tested through all functions of its columns, so I(dose**2) beside dose has no test of its own.
-    alone = {term_name(term): term for term in fixed.terms if all(len(fixed.of_column(k.column)) == 1 for k in term)}
-    term = next((term for name, term in (terms | alone).items() if parts(name) == parts(str(text))), None)
-    if term is None:
-        raise unknown("fixed term", text, terms)
-    margins = {frozenset(), *(frozenset(key.column for key in other) for other in fixed.terms)}
-    weights = {}
-    for key in term:
-        variable, variables = fixed.variables[key], fixed.of_column(key.column)
-        levels = [level for level in design.levels(key.column) if level not in without.get(key.column, ())]
-        # In "~ a + a:b" the term a:b is the effect of b at each level of a, and not only their interaction.
-        if isinstance(variable, Factor) and frozenset(other.column for other in term if other != key) not in margins:
-            weights[key.column] = each_level(variables, key.column, levels)
-        else:
-            weights[key.column] = spread(variables, levels)
-    return weights
-
-
-def _hold(design: Design, column: str, value: object, tested: list[str]) -> Weights:
-    if column in tested:
-        raise InputError(f"{column} cannot be both tested and held fixed by within=.")
-    variables = _variables(design, column)
-    _require_interaction(design, [*tested, column])
-    return weigh(variables, [value], [1], [f"at {column} {next(iter(variables.values())).level(value)}"])
-
-
-def _require_interaction(design: Design, columns: list[str]) -> None:
-    if not any(set(columns) <= {key.column for key in term} for term in design.fixed.terms):
-        raise InputError(
-            f'In "{design.formula}" the effect of {columns[0]} is the same for every {columns[-1]}. To let it differ, '
-            f"put {' * '.join(map(quote, columns))} in the formula."
-        )

@@ -6,6 +6,8 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from rnaseqmht import InputError
 from rnaseqmht.design.build import build_design
@@ -107,3 +109,26 @@ def test_subjects_nested_by_an_interaction_are_advised_to_be_random():
     samples["time"] = ["pre", "post"] * 8
     message = refusal("~ disease * time + disease:patient", samples, contrast=("disease", "ill", "well"))
     assert 'would work: "~ disease + time + disease:time + (1|disease:patient)"' in message
+
+
+@given(
+    st.lists(st.tuples(*map(st.sampled_from, ["abc", ["T0", "T1", "T2"], "pqrstu"])), min_size=6, max_size=24),
+    st.sampled_from(
+        ["~ arm + time + patient", "~ arm * time + patient", "~ patient + arm:time", "~ arm / patient + time"]
+    ),
+)
+def test_any_layout_gives_the_true_effect_or_advice_that_works(rows, formula):
+    samples = pd.DataFrame(rows, columns=["arm", "time", "patient"])
+    truth = 2.0 * (samples.arm == "b") + samples.time.map({"T0": 0, "T1": 5, "T2": 7}) + samples.patient.map(ord) ** 0.5
+
+    def estimate(formula):
+        design = build_design(formula, samples, {"arm"})
+        return (hypothesis(design, ("arm", "b", "a")).matrix @ np.linalg.lstsq(design.matrix, truth)[0]).item()
+
+    try:
+        found = estimate(formula)
+    except InputError as error:
+        for cure in re.findall('This formula would work: "(.*)"', str(error)):
+            build_design(cure, samples)
+    else:
+        assert found == pytest.approx(2, abs=0.5 if "/" in formula else 1e-6)  # nested patients are part of their arm
