@@ -12,68 +12,24 @@ The two share the error rate by Bonferroni's inequality. No set's p-value depend
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc
+
+from rnaseqmht.multitest.set_null import ADJUSTED, PLAIN, Scores
 
 GENE_PRIOR_DF = 4.0
 LARGEST_Z = 4.0  # no gene counts for more than one this many standard deviations out, so none carries a set alone
 LOCAL_RIDGE = 30.0  # genes' worth of belief that a set has no patterns of its own
-PLAIN_SHARES = 0.15, 0.85  # of the error rate, for a narrow effect and a broad one
+PLAIN_SHARES = 0.1, 0.9  # of the error rate, for a narrow effect and a broad one
 BROAD = 5.0  # the excess variance of all genes' z-scores that is half way between; chance seldom gives as much
 MOST_DIRECTIONS = 40
-_LOG_PRECISIONS = np.arange(-14, 3, 0.25)
 
 
 class Members(NamedTuple):
     rows: np.ndarray
     signs: np.ndarray  # -1 for a gene that falls as the set rises, and otherwise 1
-
-
-@dataclass(frozen=True)
-class NullLaw:
-    """A set's score is Student's t, scaled by its residual scores' variance as moderated towards a prior.
-
-    The values maximise the likelihood of the Hallmark sets' scores on random splits of the training corpus;
-    ``benchmarks/gene_sets.py --tune`` finds them.
-    """
-
-    inflation: float  # the prior variance for 100 genes, where independent genes would have 1
-    growth: float  # it rises as this power of the set's size
-    prior_df: float
-    trust: float  # the factor on the residual scores' variance
-    most_df: float  # of the t distribution: real samples give heavy tails however many they are
-
-    def variances(self, scores: "Scores") -> tuple[np.ndarray, np.ndarray]:
-        """The t distribution as a mixture of normal ones, with the excess added: (sets, nodes), and their weights."""
-        prior = np.maximum(self.inflation * (scores.size / 100) ** self.growth, 1)
-        moderated = (self.prior_df * prior + scores.df * self.trust * scores.chance) / (self.prior_df + scores.df)
-        df = np.reshape(1 / (1 / self.most_df + 1 / (self.prior_df + scores.df)), (-1, 1))
-        weights = np.exp(df / 2 * (_LOG_PRECISIONS - np.exp(_LOG_PRECISIONS) + 1))
-        variances = moderated[:, None] * np.exp(-_LOG_PRECISIONS) + np.reshape(scores.excess, (-1, 1))
-        return variances, weights / weights.sum(axis=1, keepdims=True)
-
-    def pvalues(self, scores: "Scores") -> np.ndarray:
-        (variances, weights), squares = self.variances(scores), (scores.effect**2).sum(axis=1, keepdims=True)
-        return (weights * chdtrc(scores.effect.shape[1], squares / variances)).sum(axis=1)
-
-
-PLAIN = NullLaw(7.8, 0.95, 1.6, 0.96, 1000.0)
-ADJUSTED = NullLaw(5.8, 0.69, 3.9, 0.47, 12.0)
-
-
-@dataclass(frozen=True)
-class Scores:
-    """Sums over each set's genes, divided by the root of their number."""
-
-    effect: np.ndarray  # (sets, tested directions)
-    chance: np.ndarray  # (sets,) the mean square of the same along the residual directions
-    size: np.ndarray
-    df: int
-    excess: float = 0.0  # what the effects of random genes would add to the variance
-    by_gene: np.ndarray | None = None  # (genes, tested directions)
 
 
 @dataclass(frozen=True)
@@ -89,7 +45,7 @@ def assess_sets(effects: np.ndarray, residuals: np.ndarray, abundance: np.ndarra
     `effects` is (genes, tested directions) and `residuals` (genes, residual directions): log expression along
     directions in sample space that have equal variance and no correlation by chance.
     """
-    plain, adjusted = score_sets(effects, residuals, abundance, sets)
+    plain, adjusted = (_beyond_both(scores, sets) for scores in score_sets(effects, residuals, abundance, sets))
     share = np.interp(plain.excess**2 / (plain.excess**2 + BROAD**2), (0, 1), PLAIN_SHARES)
     both = np.array([PLAIN.pvalues(plain) / share, ADJUSTED.pvalues(adjusted) / (1 - share)])
     direction, leading = np.zeros_like(plain.effect), []
@@ -148,10 +104,15 @@ def _plain(values: np.ndarray, q: int, trend: _Trend, sets: Sequence[Members]) -
     by_gene = z[:, :q].copy()
     z[:, :q] *= limit / np.maximum(length, limit)
     z -= z.mean(axis=0)
+    typical = np.zeros(q)
+    for _ in range(5):
+        typical = np.average(z[:, :q], axis=0, weights=1 / (1 + ((z[:, :q] - typical) ** 2).mean(axis=1)))
     size = np.array([len(genes) for genes, _ in sets])
     sums = np.array([signs @ z[genes] for genes, signs in sets]) / np.sqrt(size)[:, None]
     excess = max(float(np.mean(z[:, :q] ** 2)) - 1, 0)
-    return Scores(sums[:, :q], (sums[:, q:] ** 2).mean(axis=1), size, z.shape[1] - q, excess, by_gene)
+    return Scores(
+        sums[:, :q], (sums[:, q:] ** 2).mean(axis=1), size, z.shape[1] - q, z.shape[1] - q, by_gene, typical, excess
+    )
 
 
 def _adjusted(values: np.ndarray, q: int, trend: _Trend, sets: Sequence[Members]) -> Scores:
@@ -175,7 +136,26 @@ def _adjusted(values: np.ndarray, q: int, trend: _Trend, sets: Sequence[Members]
         own = _emphasised(_without_own_patterns(z[genes] * signs[:, None], q), q)
         sums = (own.sum(axis=0) - centre * signs.sum()) / np.sqrt(len(genes))
         effect[i], chance[i] = sums[:q], sums[q:] ** 2 @ relevance
-    return Scores(effect, chance, np.array([len(genes) for genes, _ in sets]), df, by_gene=z[:, :q])
+    return Scores(
+        effect,
+        chance,
+        np.array([len(genes) for genes, _ in sets]),
+        df,
+        1 / (relevance @ relevance),
+        z[:, :q],
+        -centre[:q],
+    )
+
+
+def _beyond_both(scores: Scores, sets: Sequence[Members]) -> Scores:
+    """Scores against the mean gene, moved as near to zero as any baseline from there to the typical gene takes them.
+
+    Where many genes rise, a set that stands still is below the mean gene, and a random one above the typical gene.
+    Neither has changed in a way of its own.
+    """
+    shift = np.outer([signs.sum() / np.sqrt(len(signs)) for _, signs in sets], scores.typical)
+    step = (scores.effect * shift).sum(axis=1) / ((shift**2).sum(axis=1) + 1e-300)
+    return replace(scores, effect=scores.effect - step.clip(0, 1)[:, None] * shift)
 
 
 def _z_scores(values: np.ndarray, q: int, trend: _Trend) -> np.ndarray:
