@@ -11,8 +11,8 @@ import pandas as pd
 
 from rnaseqmht.design import contrasts
 from rnaseqmht.design.columns import Factor, read_factor
+from rnaseqmht.design.levels import level_order
 from rnaseqmht.errors import InputError, unknown
-from rnaseqmht.results.levels import level_order
 
 MAX_COMPARISONS = 500
 _OWN_OPTIONS = ("contrast", "term", "within", "min_log2_fc", "fdr")

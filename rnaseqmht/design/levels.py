@@ -24,7 +24,7 @@ def level_order(values: pd.Series, sheet_order: Sequence[str] = ()) -> list[str]
     ['Day0', 'Day4', 'Day10']
     """
     values = values.dropna()
-    if values.dtype.kind in "iufmM":
+    if values.dtype.kind in "biufmM":
         return list(map(str, values.sort_values().astype(object).unique()))
     place = {name: i for i, name in enumerate(sheet_order)}
     values = values.iloc[

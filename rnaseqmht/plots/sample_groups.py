@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from rnaseqmht.design.levels import level_order
 from rnaseqmht.errors import InputError, unknown
 from rnaseqmht.plots.chart import PALETTE, SHAPES, Axis, Chart, Label, Series
-from rnaseqmht.results.levels import level_order
 from rnaseqmht.results.ranking import Ranking
 from rnaseqmht.results.samples import SampleChecks
 

@@ -4,7 +4,6 @@ import os
 
 import pandas as pd
 
-from rnaseqmht.errors import InputError
 from rnaseqmht.files import atomic
 from rnaseqmht.report import genes as gene_data
 from rnaseqmht.report.archive import Archive
@@ -15,7 +14,6 @@ from rnaseqmht.results.ranking import CalibrationResult, Ranking
 __all__ = ["NOISY", "write_report"]
 
 COUNT_BYTES = 12_000_000  # of the file, for counts; enough for 20,000 genes in about 400 samples
-SET_COLUMNS = {"size", "direction", "qvalue", "significant", "leading_genes"}
 LIBRARIES = ("plotly", "datatables", "write-excel-file")
 
 
@@ -26,8 +24,6 @@ def write_report(
     gene_sets: pd.DataFrame | None = None,
 ) -> None:
     check_name(path)
-    if gene_sets is not None and not set(getattr(gene_sets, "columns", ())) >= SET_COLUMNS:
-        raise InputError("gene_sets= takes the table of a test, as in gene_sets=ranking.gene_sets('hallmark.gmt').")
     with atomic(path) as temporary:
         archive, genes = Archive(), gene_data.annotation([ranking])
         view = ranking_view(ranking, genes.index, archive, calibration=calibration, gene_sets=gene_sets)

@@ -18,7 +18,6 @@ from rnaseqmht.report.view import ranking_view
 from rnaseqmht.results import overview
 from rnaseqmht.results.methods import study_methods
 from rnaseqmht.results.study import Key, Results
-from rnaseqmht.results.summary import sample_flags
 
 # The counts get what the rest leaves of a file that e-mail can carry, but never so little that no gene can be seen.
 FILE_BYTES, LEAST_COUNT_BYTES = 26_000_000, 3_000_000
@@ -73,7 +72,6 @@ def _overview(results: Results, genes: pd.Index, archive: Archive) -> tuple[str,
         "results": results,
         "overview": overview,
         "parts": parts,
-        "flags": list(dict.fromkeys(line for ranking in rankings.values() for line in sample_flags(ranking))),
         "rows": rows,
         "views": views,
         "versus": sorted(rankings, key=lambda key: (rankings[key].effects is not None, -rows[key].significant)),
@@ -102,7 +100,8 @@ def write_study_report(results: Results, path: str | os.PathLike[str]) -> None:
     with atomic(path) as temporary:
         archive, genes, views = Archive(), gene_data.annotation(list(results.rankings.values())), {}
         for key, ranking in results.rankings.items():
-            view = ranking_view(ranking, genes.index, archive, name=results.label(key), gene_sets=results.sets_of(key))
+            name, sets = results.label(key), results.sets_of(key)
+            view = ranking_view(ranking, genes.index, archive, name=name, among=len(results), gene_sets=sets)
             place = {"group": key[0] if results.by else None, "contrast": key[1], "html": archive.json(view.html)}
             views[key] = view.data | place
         first, front = _overview(results, genes.index, archive)

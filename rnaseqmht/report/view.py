@@ -6,17 +6,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rnaseqmht.errors import InputError
 from rnaseqmht.plots import gene_charts, profile_charts, sample_charts
 from rnaseqmht.plots.chart import Drawing
 from rnaseqmht.report import genes as gene_data
 from rnaseqmht.report.archive import Archive
 from rnaseqmht.report.document import render
-from rnaseqmht.report.figures import chart_figure, figures
+from rnaseqmht.report.figures import chart_figure, figures, grid_figure
 from rnaseqmht.results import summary, wording
+from rnaseqmht.results.corrected import correction
 from rnaseqmht.results.methods import methods
 from rnaseqmht.results.ranking import CalibrationResult, Ranking
 
 MOST_LISTED_SETS = 200
+# Corrected expression differs between rankings, so a report holds only so many values, but some genes of each.
+CORRECTED_VALUES, LEAST_CORRECTED = 1_000_000, 100
 NOISY, SHALLOW = 4.0, 0.2  # times the typical sample's noise variance and reads, beyond which a sample is pointed out
 LESS_WEIGHT = 0.8  # a weight above this changes too little to be worth a sentence
 
@@ -27,8 +31,7 @@ class View:
     data: dict[str, Any]  # for the page's scripts
 
 
-def _drawings(ranking: Ranking) -> dict[str, Drawing]:
-    stabilised = ranking.stabilised_counts()
+def _drawings(ranking: Ranking, stabilised: pd.DataFrame) -> dict[str, Drawing]:
     return {
         "pca": sample_charts.pca(ranking, stabilised),
         "depth": sample_charts.depth_and_noise(ranking),
@@ -39,6 +42,29 @@ def _drawings(ranking: Ranking) -> dict[str, Drawing]:
         "trend": gene_charts.variance_trend(ranking),
         "sequence": gene_charts.w_sequence(ranking),
     }
+
+
+def _corrected(ranking: Ranking, stabilised: pd.DataFrame, archive: Archive, most: int) -> dict[str, Any] | None:
+    """Corrected expression of the best ranked genes, in `most` values; None if there is nothing to correct for."""
+    try:
+        taken_out = correction(ranking)
+    except InputError:  # a stored ranking whose model cannot be rebuilt
+        return None
+    if not taken_out.names and not taken_out.factors.size:
+        return None
+    values = taken_out.applied(stabilised[ranking.tested.index[: max(most // len(stabilised), LEAST_CORRECTED)]])
+    layout = sample_charts.counts(ranking, _sample_numbers(ranking), corrected=True)
+    return {
+        "words": taken_out.words,
+        "values": archive.numbers(values.to_numpy().T, 2),
+        "heatmap": archive.json(grid_figure(sample_charts.heatmap(ranking, values, corrected=True))),
+        "axis": layout.y.label,
+    }
+
+
+def _sample_numbers(ranking: Ranking) -> np.ndarray:
+    """Heights for the chart of a gene, which the page replaces by those samples' counts of the chosen gene."""
+    return np.arange(len(ranking.samples)) + 1.0
 
 
 def sample_facts(ranking: Ranking) -> dict[str, Any]:
@@ -64,11 +90,14 @@ def ranking_view(
     archive: Archive,
     *,
     name: str | None = None,
+    among: int = 1,
     calibration: CalibrationResult | None = None,
     gene_sets: pd.DataFrame | None = None,
 ) -> View:
-    """`genes` are those of the whole report, and `name` is the ranking's within a study."""
-    drawings = _drawings(ranking)
+    """`genes` are those of the whole report, and `name` is the ranking's `among` so many of a study."""
+    stabilised = ranking.stabilised_counts()
+    drawings = _drawings(ranking, stabilised)
+    corrected = _corrected(ranking, stabilised, archive, CORRECTED_VALUES // among)
     panels = [] if ranking.effects is None else profile_charts.cluster_panels(ranking)
     drawings |= {f"cluster-{i}": chart for i, (_, chart) in enumerate(panels, 1)}
     leading = np.flatnonzero(ranking.table["significant"])[:8]
@@ -83,20 +112,21 @@ def ranking_view(
         clusters=[title for title, _ in panels],
         MOST_LISTED_SETS=MOST_LISTED_SETS,
         drawings=drawings,
+        corrected=corrected,
         methods=methods(ranking, gene_sets is not None),
         **sample_facts(ranking),
     )
-    # Here y is each sample's number, from 1, which the page replaces by the counts of the chosen gene.
-    layout = sample_charts.counts(ranking, np.arange(len(ranking.samples)) + 1.0)
     data = gene_data.statistics(ranking, genes, archive) | {
         "name": name or ranking.analysis.hypothesis,
         "wholeTerm": ranking.effects is not None,
         "tested": wording.tested_columns(ranking),
+        "hypothesis": ranking.analysis.hypothesis,
         "levels": ranking.analysis.levels,
         "unsigned": wording.is_range(ranking),
         "effectLabel": wording.effect_label(ranking),
         "figures": figures(drawings, archive),
-        "countFigure": archive.json(chart_figure(layout)),
+        "countFigure": archive.json(chart_figure(sample_charts.counts(ranking, _sample_numbers(ranking)))),
+        "corrected": corrected,
         "sizeFactors": ranking.sample_checks["size_factor"].tolist(),
     }
     return View(html, data)

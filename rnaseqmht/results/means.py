@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from rnaseqmht.results.levels import level_order
+from rnaseqmht.design.levels import level_order
 from rnaseqmht.results.wording import tested_columns
 
 if TYPE_CHECKING:

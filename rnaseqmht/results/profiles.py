@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from rnaseqmht.design.levels import level_order
 from rnaseqmht.errors import InputError
-from rnaseqmht.results.levels import level_order
 
 if TYPE_CHECKING:
     from rnaseqmht.results.ranking import Ranking

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 if TYPE_CHECKING:
     from rnaseqmht.results.ranking import Ranking
 
@@ -30,6 +32,36 @@ def _compared(ranking: Ranking) -> tuple[str, str] | None:
     return ranking.analysis.levels or (cells and (cells[1], cells[2]))
 
 
+def _differenced(ranking: Ranking) -> list[str]:
+    """The tested columns across which a whole term's effects are differences; they are taken at each level of the rest.
+
+    An interaction's effect reads "strain wt over mut, minute 0 over the mean", and a nested term's "minute 0, strain
+    wt over mut". A term with no margins compares all its combinations of levels, and has no such column.
+    """
+    columns = tested_columns(ranking)
+    if ranking.effects is None or len(columns) < 2:
+        return columns
+    names = ranking.effects.columns.unique(0)
+    parts = ASIDE.split(names[0])[0].split(", ")
+    differences = [part for part in parts if " over " in part or part.startswith(SLOPE)]
+    found = [
+        name
+        for name in columns
+        if any(re.match(f"(?:{SLOPE}(?:\\w+\\()?)?{re.escape(name)}(?!\\w)", part) for part in differences)
+    ]
+    tested = (
+        ranking.hypothesis_matrix
+        if ranking.hypothesis_matrix is not None
+        else ranking.effects.xs("log2_fc", axis=1, level=1)
+    )
+    # Effects over one mean of them all have just one constraint: they add up to zero.
+    is_one_mean = (
+        names[0].count(" over the mean") == len(differences) == 1
+        and np.linalg.matrix_rank(tested.to_numpy(), rtol=1e-6) == len(names) - 1
+    )
+    return [] if is_one_mean else found
+
+
 def question(ranking: Ranking) -> str:
     """What the test asks of each gene, as a question."""
     analysis, columns = ranking.analysis, tested_columns(ranking)
@@ -37,6 +69,11 @@ def question(ranking: Ranking) -> str:
     ending = "".join(asides) + "?"
     if levels := _compared(ranking):
         return f"Which genes differ between {levels[0]} and {levels[1]}{ending}"
+    across = _differenced(ranking)
+    if at := [name for name in columns if name not in across]:
+        if not across:
+            return f"Which genes differ between any combinations of {' and '.join(at)}{ending}"
+        return f"Which genes change with {' by '.join(across)} at any level of {' and '.join(at)}{ending}"
     if len(columns) > 1:
         return f"In which genes does the effect of {columns[0]} depend on {' and '.join(columns[1:])}{ending}"
     if columns and test.startswith(SLOPE):
@@ -78,16 +115,24 @@ def effect_meaning(ranking: Ranking) -> str:
         if analysis.hypothesis.startswith(SLOPE):
             return f"The log2 fold change is a slope: +1 means a doubling {analysis.hypothesis}, and -1 a halving."
         return f"A log2 fold change of +1 is a doubling ({analysis.hypothesis}), and -1 a halving."
-    if len(columns) > 1:
-        each = (
-            f"Each effect is the log2 fold change with {columns[0]} at one level of {' and '.join(columns[1:])}, "
-            'minus the average of these fold changes ("over the mean"). Effects near 0 mean parallel lines in the '
-            "gene's chart."
-        )
-    else:
+    across, names = _differenced(ranking), ranking.effects.columns.unique(0)
+    # A column with two levels is named in every effect, as in "strain wt over mut, minute 30 over the mean".
+    shared = set.intersection(*(set(ASIDE.split(name)[0].split(", ")) for name in names))
+    ratio = min((part for part in shared if " over " in part or part.startswith(SLOPE)), default="")
+    if len(columns) < 2 or not across:
         each = (
             'Each effect is the log2 expression in one group minus the average of all groups ("over the mean"): '
             "+1 is twice that average."
+        )
+    elif at := " and ".join(name for name in columns if name not in across):
+        change = ratio or f"one level of {across[0]} over the mean of its levels"
+        each = f"Each effect is the log2 fold change ({change}) at one level of {at}: +1 is twice as much."
+    else:
+        rest = " and ".join(name for name in columns if name not in (ratio or columns[0]).split(" over ")[0])
+        change = ratio or f"one level of {columns[0]} over the mean of its levels"
+        each = (
+            f"Each effect is the log2 fold change ({change}) at one level of {rest or columns[-1]}, minus the average "
+            'of these fold changes ("over the mean"). Effects near 0 mean parallel lines in the gene\'s chart.'
         )
     size = "the highest effect minus the lowest" if is_range(ranking) else "its strongest effect"
     return f"{each} A gene's size of change is {size}."

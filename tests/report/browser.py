@@ -62,11 +62,12 @@ class Page:
         return self.run(f"return [...{rows}].map(row => [...row.cells].map(cell => cell.textContent))")
 
     def centre(self, selector, index=0):
-        """Scroll to an element, and give its place in the window."""
-        return self.run(
-            "const node = document.querySelectorAll(arguments[0])[arguments[1]];"
+        """Scroll to an element, and give its place in the window once that is painted: touches go by the picture."""
+        return self.driver.execute_async_script(
+            "const [selector, index, done] = arguments, node = document.querySelectorAll(selector)[index];"
             "node.scrollIntoView({block: 'center'});"
-            "const {x, y, width, height} = node.getBoundingClientRect(); return [x + width / 2, y + height / 2]",
+            "requestAnimationFrame(() => requestAnimationFrame(() => {"
+            "  const {x, y, width, height} = node.getBoundingClientRect(); done([x + width / 2, y + height / 2]) }))",
             selector,
             index,
         )

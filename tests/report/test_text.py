@@ -17,10 +17,10 @@ from hypothesis import strategies as st
 import rnaseqmht as mht
 from rnaseqmht.design.build import build_design
 from rnaseqmht.design.contrasts import hypothesis
+from rnaseqmht.design.levels import level_order
 from rnaseqmht.report import genes
 from rnaseqmht.report.archive import Archive
 from rnaseqmht.results import wording
-from rnaseqmht.results.levels import level_order
 from rnaseqmht.results.methods import methods, study_methods
 from tests.rankings import as_whole_term, made_up, without_hits
 
@@ -29,6 +29,17 @@ RANKING, _ = made_up(40)
 
 def changed(ranking=RANKING, **analysis):
     return dataclasses.replace(ranking, analysis=dataclasses.replace(ranking.analysis, **analysis))
+
+
+def asked(formula, **test):
+    """A ranking with the record of this test."""
+    samples = pd.DataFrame({"arm": ["a", "b"] * 6, "day": ["d0", "d1", "d2"] * 4, "age": np.arange(12) ** 1.5})
+    design = build_design(formula, samples)
+    null = hypothesis(design, **test)
+    ranking = changed(hypothesis=null.label, column=null.column, levels=null.levels, readings=design.readings)
+    effects = pd.concat(dict.fromkeys(null.effect_names, RANKING.tested[["log2_fc"]]), axis=1)
+    effects = effects if len(null.matrix) > 1 else None
+    return dataclasses.replace(ranking, samples=samples, effects=effects, hypothesis_matrix=pd.DataFrame(null.matrix))
 
 
 def text_of(ranking, folder, **options):
@@ -48,8 +59,6 @@ def test_gene_sets_are_in_the_methods_only_if_they_are_shown(tmp_path):
     )
     assert "Each gene set was" in text_of(RANKING, tmp_path, gene_sets=sets)
     assert "gene set" not in text_of(RANKING, tmp_path)
-    with pytest.raises(mht.InputError, match=r"ranking\.gene_sets\("):
-        RANKING.report(tmp_path / "report.html", gene_sets="hallmark.gmt")
 
 
 def test_a_ranking_without_steps_claims_only_what_it_records():
@@ -85,15 +94,26 @@ def test_a_studys_methods_keep_every_step():
     ],
 )
 def test_each_kind_of_test_is_asked_in_plain_words(test, question):
-    samples = pd.DataFrame({"arm": ["a", "b"] * 6, "day": ["d0", "d1", "d2"] * 4, "age": np.arange(12) ** 1.5})
-    design = build_design("~ arm * day + age", samples)
-    asked = hypothesis(design, **test)
-    ranking = changed(hypothesis=asked.label, column=asked.column, levels=asked.levels, readings=design.readings)
-    assert wording.question(dataclasses.replace(ranking, samples=samples)) == question
+    assert wording.question(asked("~ arm * day + age", **test)) == question
+
+
+@pytest.mark.parametrize(
+    ("formula", "question", "meaning"),
+    [
+        ("~ arm * day", "does the effect of arm depend on day?", "(arm b over a) at one level of day, minus the"),
+        ("~ day + arm:day", "change with arm at any level of day?", "(arm b over a) at one level of day: +1"),
+        ("~ arm + arm:day", "change with day at any level of arm?", "the mean of its levels) at one level of arm: +1"),
+        ("~ arm:day", "differ between any combinations of arm and day?", "minus the average of all groups"),
+    ],
+)
+def test_a_terms_effects_are_defined_as_its_margins_make_them(formula, question, meaning):
+    ranking = asked(formula, term="arm:day")
+    assert wording.question(ranking).endswith(question) and meaning in wording.effect_meaning(ranking)
 
 
 @given(st.permutations(["Admission", "Sixteen hours", "One week"]), st.permutations([-1, 0, 4, 10]))
 def test_levels_go_by_their_number_or_else_by_the_sheet(names, days):
+    assert level_order(pd.Series([True, False])) == ["False", "True"]
     assert level_order(pd.Series(names, dtype="category")) == names
     assert level_order(pd.Series(sorted(names), sorted(names)), sheet_order=names) == names
     assert level_order(pd.Series([f"day {day}" for day in days])) == ["day -1", "day 0", "day 4", "day 10"]
@@ -107,7 +127,7 @@ def test_what_is_said_of_samples_is_what_the_analysis_did(tmp_path):
     old = with_checks(noise=[1] * 7 + [5])
     assert "typical sample: 's7'" in old and "did not check their labels" in old and "weight in the fit" not in old
     flagged = with_checks(noise=[1] * 7 + [5], weight=1.0, flag=["", "Looks swapped."] + [""] * 6)
-    assert "'s1': Looks swapped." in flagged and "no sign of" not in flagged and "less weight" not in flagged
+    assert "s1: Looks swapped." in flagged and "no sign of" not in flagged and "less weight" not in flagged
     clean = with_checks(weight=[1] * 7 + [0.4], flag="")
     assert "no sign of a wrong label" in clean and "where 1 is full: s7 (0.40)." in clean
 

@@ -41,6 +41,7 @@ async function readRanking(view) {
     ...await readChanges(view),
     columns,
     effects: await Promise.all(view.effects.map(async ([name, at]) => [name, await readNumbers(at)])),
+    correctedValues: view.corrected && await readNumbers(view.corrected.values),
     counts: await readCounts(view.counts),
     countFigure: prepared(await readJson(view.countFigure)),
     label: (name, row) => view.labels[name]?.[columns[name][row]] ?? "",

@@ -21,33 +21,38 @@ function groupMeans({ data, layout }, logs) {
 }
 
 // The means, and beside them the differences that the test is about, to hold against the fitted ones.
-function showMeans({ tested, levels, wholeTerm }, { layout }, { groups, means }, corrected) {
-  const [along, lanes] = [layout.xaxis.title.text, layout.legend.title.text].map(unplain), [first, second] = means;
+function showMeans({ tested, levels, wholeTerm, effects, hypothesis }, { layout }, { groups, means }, corrected) {
+  const [along, lanes] = [layout.xaxis.title.text, layout.legend.title.text].map(unplain);
   const columns = means.map(({ name, log }) => [name, log.map((x) => (corrected ? orBlank((y) => y.toFixed(2))(x) : rough(2 ** x - 1)))]);
   const add = (name, values) => columns.push([name, values.map((value) => signed(value))]);
   const known = (values) => average(values.filter(Number.isFinite)), overTheMean = (logs) => logs.map((log) => log - known(logs));
   const overLanes = (change) => groups.map((_, i) => known(means.map(({ log }) => change(log)[i])));
   if (means.length === 2 && tested.includes(lanes)) {
+    const stated = (effects[0]?.[0] ?? hypothesis).includes(` ${means[0].name} over ${means[1].name}`) || levels?.[0] === means[0].name;
+    const [first, second] = stated ? means.toReversed() : means;
     const changes = groups.map((_, i) => second.log[i] - first.log[i]);
     add(`log2, ${second.name} over ${first.name}`, changes);
-    if (wholeTerm && tested.includes(along)) add("…over the mean", overTheMean(changes));
+    if (effects[0]?.[0].includes(`${along} ${groups[0]} over the mean`)) add("…over the mean", overTheMean(changes));
   } else if (tested.length === 1 && tested[0] === along) {
     const reference = groups.indexOf(levels?.[1]);
     if (wholeTerm) add("log2 over the mean", overLanes(overTheMean));
     else if (reference >= 0) add(`log2 over ${levels[1]}`, overLanes((log) => log.map((x) => x - log[reference])));
   }
-  const caption = `The bars in the chart: each group's ${corrected ? "mean" : "geometric mean count"}, as observed`;
+  const caption = `The bars in the chart: each group's ${corrected ? "mean of corrected expression" : "geometric mean count, as observed"}`;
   const headings = [along, ...columns.map(([name]) => name)];
   fillTable(byId("gene-means"), caption, headings, groups.map((group, i) => [group, ...columns.map(([, cells]) => cells[i])]));
 }
 
-function showCounts(ranking, gene, verdict) {
+function showCounts(ranking, row, verdict) {
+  const gene = ranking.columns.gene[row];
   const { samples, kept, of } = ranking.counts, counts = of(gene, ranking.sizeFactors);
   for (const node of byId("gene").querySelectorAll("#gene-counts, figcaption, .saving, #gene-means, details")) node.hidden = !counts;
   byId("no-counts").hidden = Boolean(counts);
   byId("no-counts").textContent = `To keep this file small, it has the counts of the ${whole(kept)} best ranked genes only.`;
   if (!counts) return;
-  const corrected = null;
+  const n = samples.length, own = byId("correct-gene")?.checked && Array.from(ranking.correctedValues.subarray(row * n, (row + 1) * n));
+  const corrected = own?.length ? own : null;
+  byId("not-corrected").textContent = own && !corrected ? `Not corrected: the report has that for the first ${whole(ranking.correctedValues.length / n)} genes only.` : "";
   const heights = corrected ?? counts.normalised.map((count) => count + 1), figure = structuredClone(ranking.countFigure);
   for (const trace of figure.data) trace.y = trace.y.map((number) => heights[number - 1] ?? null);
   const grouped = groupMeans(figure, corrected ?? heights.map(Math.log2));
@@ -57,9 +62,10 @@ function showCounts(ranking, gene, verdict) {
     figure.data.push({ x, y: corrected ? log : log.map((y) => 2 ** y), mode, marker, line: { color: colour, width: 1.5 }, hoverinfo: "skip", showlegend: false });
   }
   const [low, high] = [Math.min(...heights), Math.max(...heights)].map((y) => (corrected ? y : Math.log10(y))), margin = 0.08 * (high - low || 1);
+  if (corrected) Object.assign(figure.layout.yaxis, { type: "linear", title: { text: plain(ranking.corrected.axis), standoff: 8 } });
   figure.layout.yaxis.range = [low - margin, high + margin];
   Object.assign(figure, { area: 230, savedTitle: plain(`${geneName(gene)}: ${verdict}`) });
-  const names = { samples: (sample) => `${samples[sample]}: ${rough(counts.normalised[sample])}` };
+  const names = { samples: (sample) => `${samples[sample]}: ${corrected?.[sample] ?? rough(counts.normalised[sample])}` };
   draw(byId("gene-counts"), figure, { names, file: geneName(gene), subject: ranking.name });
   showMeans(ranking, figure, grouped, corrected);
 
@@ -94,5 +100,6 @@ function showGene(ranking, row) {
     ...facts.filter(([, text]) => text).flatMap(([name, text]) => [element("dt", {}, name), element("dd", {}, text)]));
   byId("gene-effects")?.tBodies[0].replaceChildren(...ranking.effects.map(([name, values]) =>
     element("tr", {}, element("td", {}, name), element("td", { className: "number" }, signed(values[row], ranking.decimals)))));
-  showCounts(ranking, gene, verdict);
+  showCounts(ranking, row, verdict);
+  if (ranking.corrected) byId("correct-gene").onchange = () => showCounts(ranking, row, verdict);
 }

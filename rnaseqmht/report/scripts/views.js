@@ -77,6 +77,8 @@ async function rankingPage(view) {
   const names = { genes: (row) => geneName(columns.gene[row]), samples: (row) => ranking.counts.samples[row] };
   const onChoose = { genes: (row) => chooseGene(columns.gene[row]) };
   const drawCharts = (onPlaced) => drawAll(view.figures, { columns, names, onChoose, onZoom, onPlaced, subject: view.name });
+  byId("correct-heatmap")?.addEventListener("change", ({ target }) =>
+    inTurn(() => drawAll({ heatmap: target.checked ? view.corrected.heatmap : view.figures.heatmap }, { subject: view.name })));
   return { filter: table.filter, update, drawCharts };
 }
 
