@@ -41,7 +41,7 @@ def _span(axis: Axis, values: np.ndarray) -> np.ndarray:
 def _axis(axis: Axis, span: np.ndarray) -> dict[str, Any]:
     layout = {
         "title": {"text": _text(axis.label), "standoff": 8},
-        "range": span.tolist(),
+        "range": _numbers(span),
         "automargin": True,
         "zeroline": False,
         "showgrid": False,
@@ -73,8 +73,8 @@ def _trace(series: Series, chart: Chart, spans: tuple[np.ndarray, np.ndarray]) -
     if crowded:
         with np.errstate(divide="ignore", invalid="ignore"):
             places = np.column_stack([axes[side].position(values[side]) for side in axes])
-        cells = pd.DataFrame(places / np.ptp([spans[0], spans[1] if axes["y"] is chart.y else (0, 1)], axis=1) * CELLS)
-        cells = cells.round()
+        lengths = np.ptp(spans[0]), np.ptp(spans[1] if axes["y"] is chart.y else _span(axes["y"], series.y))
+        cells = pd.DataFrame(places / lengths * CELLS).round()
         kept = (~cells.duplicated() if series.kind == "genes" else cells.ne(cells.shift(-1)).any(axis=1)).to_numpy()
     for side in carried:
         trace[side] = _numbers(_coordinates(axes[side], values[side][kept]), 3 if crowded else 8)

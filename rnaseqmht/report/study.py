@@ -31,7 +31,7 @@ def _counts(results: Results, genes: pd.Index, archive: Archive) -> dict[Key, st
         fits.setdefault((key[0], id(ranking.offsets)), []).append(key)
     samples = sum(len(results.rankings[keys[0]].samples) for keys in fits.values())
     room = min(COUNT_BYTES, max(FILE_BYTES - archive.total_size(), LEAST_COUNT_BYTES))
-    counts = {}
+    counts: dict[Key, str] = {}
     for keys in fits.values():
         rankings = [results.rankings[key] for key in keys]
         counts |= dict.fromkeys(
