@@ -71,7 +71,7 @@ def faults(folder: Path) -> None:
     def sparse(counts: np.ndarray, i: int, j: int, rng: np.random.Generator) -> None:
         counts[i] = rng.poisson(500 * rng.poisson(counts[i] / 500))
 
-    planted = {"mixture": mixed, "duplicate": lanes, "few_genes": sparse}
+    planted = {"mixture label": mixed, "duplicate": lanes, "few_genes": sparse}
     print("| Experiment | Half from the other group | Two lanes | 500 reads a molecule |\n|---|--:|--:|--:|")
     for name, design, column, *levels in PAIRS[:5]:
         adata, rng, shares = read(folder, name), np.random.default_rng(0), []
@@ -82,7 +82,7 @@ def faults(folder: Path) -> None:
                 i, j = rng.permutation(one_of_each(adata.obs[column], levels, rng))
                 plant(changed := counts.copy(), i, j, rng)
                 adata.X = changed
-                found += i in flagged(adata, design, kind)
+                found += i in flagged(adata, design, *kind.split())
             shares.append(f"{found / (TRIES // 2):.0%}")
         print(f"| {name} | {' | '.join(shares)} |")
 

@@ -29,8 +29,9 @@ class NullLaw:
 
     Most sets' variance is log-normal about a typical value. Some are far tighter than pathways usually are, so a
     share of the prior is flat in the logarithm: there the test is Student's on the residual scores alone. The values
-    maximise the likelihood of null scores on the training corpus and on simulated sets with factors of their own;
-    ``benchmarks/gene_sets.py --tune`` finds them, for a given `trust`.
+    were fitted by maximum likelihood, for a given `trust`, to random splits of the training corpus and to simulated
+    sets with factors of their own. ``benchmarks/gene_sets.py --tune`` repeats that on other splits, with more from
+    quiet experiments, and finds typical variances about a quarter lower; the cautious values are kept.
     """
 
     inflation: float  # the typical variance for 100 genes, where independent genes would have 1

@@ -127,6 +127,10 @@ def counts(
         position = stage + (jitter + 0.7 * (colours.codes - (lanes - 1) / 2) * (lanes > 1)) / lanes
         axis = Axis(column or "", ticks=dict(enumerate(groups.categories)), limits=(-0.6, n_groups - 0.4))
 
+    # A subject with a course in each colour, such as treated and control cells over time, gets a line for each.
+    courses = subjects.astype(int) * len(colours.categories) + colours.codes
+    if pd.Series(stage).groupby(courses).nunique().max() > 1:
+        subjects = courses
     order = np.lexsort([position, subjects])
     start, end = order[:-1], order[1:]
     joined = subjects[start] == subjects[end]

@@ -14,7 +14,7 @@ from rnaseqmht.counts.checks.labels import Stray, find_strays
 from rnaseqmht.counts.checks.quality import Quality, measure_quality
 from rnaseqmht.counts.checks.sex import recorded_sex, sex_from_genes
 from rnaseqmht.counts.checks.sheet import DONOR_WORDS, Column, read_columns
-from rnaseqmht.counts.checks.variation import column_shares, missing_columns
+from rnaseqmht.counts.checks.variation import TECHNICAL, column_shares, missing_columns
 from rnaseqmht.design.build import Design
 from rnaseqmht.errors import listing
 
@@ -69,7 +69,9 @@ def examine(
         for column in groups:
             # The genes of X and Y judge sex better than all genes do.
             if (sex == "").all() or recorded_sex(column.name, pd.Series(column.levels)) is None:
-                strays = find_strays(expression, column.codes, _known(column, checked, design))
+                strays = find_strays(
+                    expression, column.codes, _known(column, checked, design), _causes(column, columns, sex)
+                )
                 flags += _label_flags(column, strays, checked, names)
         for column in (column for column in checked if column.is_donor):
             flags += _donor_flags(column, expression, quality)
@@ -98,6 +100,16 @@ def _known(column: Column, checked: list[Column], design: Design | None) -> np.n
             if ((rest**2).sum(axis=0) > 0.6 * len(own) * own.var(axis=0)).all():
                 known.append(other.matrix)
     return np.hstack(known)
+
+
+def _causes(column: Column, columns: list[Column], sex: np.ndarray) -> np.ndarray:
+    """(samples, columns): the codes of what often parts samples into clusters, whatever their group."""
+    batches = [
+        other.codes
+        for other in columns
+        if 0 < len(other.levels) <= 3 and other is not column and TECHNICAL.search(other.name)
+    ]
+    return np.column_stack([sex == "male", *batches])
 
 
 def _label_flags(column: Column, strays: list[Stray], checked: list[Column], names: pd.Index) -> Iterator[Flag]:

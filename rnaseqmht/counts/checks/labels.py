@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+from scipy.special import stdtrit
 
 from rnaseqmht.counts.checks.expression import Expression
 from rnaseqmht.counts.checks.leave_one_out import blocks, complement, precision
@@ -16,7 +17,7 @@ COST_OF_ONE, COST_OF_TWO = 1.5, 2.0  # in log likelihood, of proposing a wrong l
 CLEAR = 0.2  # typical error of a position, below which two groups differ clearly
 ACROSS = 0.65  # a position beyond this is among the other group
 BETWEEN = 0.25  # and one from here to there is between the groups
-WRONG_Z, MIXED_Z = 4.0, 5.0
+WRONG_Z, PARTNER_Z, MIXED_Z = 4.0, 2.5, 5.0
 _FOLDS = 8
 
 
@@ -33,15 +34,18 @@ class Stray:
         return self.position > ACROSS
 
 
-def find_strays(expression: Expression, codes: np.ndarray, known: np.ndarray) -> list[Stray]:
-    """At most one for each sample. `codes` are levels, -1 where missing; `known` are the design's other columns."""
+def find_strays(expression: Expression, codes: np.ndarray, known: np.ndarray, causes: np.ndarray) -> list[Stray]:
+    """At most one for each sample. `codes` are levels, -1 where missing; `known` are the design's other columns.
+
+    `causes` is (samples, columns): the codes of sex and batches. Samples that part by one of them are not mislabelled.
+    """
     found: list[Stray] = []
     for a, b in _rivals(expression.logs, codes):
         rows = np.flatnonzero((codes == a) | (codes == b))
         for block in blocks(rows[np.lexsort([expression.reads[rows], codes[rows]])]):
             is_b = codes[block] == b
             if len(block) >= FEWEST and 2 <= is_b.sum() <= len(block) - 2:
-                positions = _positions(expression.logs[block], is_b.astype(float), known[block])
+                positions = _positions(expression.logs[block], is_b.astype(float), known[block], causes[block])
                 found += [Stray(block[i], a if is_b[i] else b, at) for i, at in positions.items()]
 
     def distance(stray: Stray) -> float:
@@ -70,13 +74,15 @@ def _rivals(logs: np.ndarray, codes: np.ndarray) -> list[tuple[int, int]]:
     return list(pairs)[: max(6, len(codes) // 20)]
 
 
-def _positions(logs: np.ndarray, labels: np.ndarray, known: np.ndarray) -> dict[int, float]:
+def _positions(logs: np.ndarray, labels: np.ndarray, known: np.ndarray, causes: np.ndarray) -> dict[int, float]:
     """Of the samples that clearly do not lie with their own group, where two groups are labelled 0 and 1."""
     rest = complement(known)
     if rest.shape[1] < 3 or np.square(rest.T @ labels).sum() < 1e-6:
         return {}
     inverse = precision(logs, known)
     best = _likeliest(inverse, rest, labels)
+    if any(not np.intersect1d(cause[best == 0], cause[best == 1]).size for cause in causes.T):
+        best = labels
     errors, weights = inverse @ best / inverse.diagonal().clip(1e-12), inverse.diagonal().clip(0)
     suspects = best != labels
     position, z = _standardised(errors, weights, labels, best, suspects)
@@ -88,8 +94,13 @@ def _positions(logs: np.ndarray, labels: np.ndarray, known: np.ndarray) -> dict[
     position, z = _standardised(errors, weights, labels, best, suspects)
     if np.sqrt(np.average(errors[~suspects] ** 2, weights=weights[~suspects] + 1e-12)) > CLEAR:
         return {}
-    across = (best != labels) & (position > ACROSS) & (z > WRONG_Z)
-    between = (position > BETWEEN) & (position <= ACROSS) & (z > MIXED_Z) & (z * (1 - position) > 3 * position)
+    moved = (best != labels) & (position > ACROSS)
+    # Among few samples the errors' scale is uncertain, and a hidden batch is often one swap away from the labels.
+    wrong_z, mixed_z = np.maximum([WRONG_Z, MIXED_Z], -stdtrit(rest.shape[1] - 1, [5e-4, 5e-5]))
+    across = moved & (z > wrong_z)
+    # Where one sample has surely crossed over, another is likely to have gone the other way.
+    across |= moved & np.isin(1 - labels, labels[across]) & (z > PARTNER_Z)
+    between = (position > BETWEEN) & (position <= ACROSS) & (z > mixed_z) & (z * (1 - position) > 3 * position)
     return {int(i): float(position[i]) for i in np.flatnonzero(suspects & (across | between))}
 
 
