@@ -2,6 +2,8 @@
 
 import csv
 import os
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
@@ -72,7 +74,9 @@ def _read_gmt(source: Source) -> dict[str, list[str]]:
         lines = [line for line in open_file(split_worksheet(source)[0]) if line.strip() and not line.startswith("#")]
         # A spreadsheet saves the same rows with another separator, and pads them.
         separator = max("\t;,", key=lambda mark: (sum(line.count(mark) > 1 for line in lines), mark == "\t"))
-        rows = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=separator, strict=False)]
+        # The format has no quoting, so a lone quote in a description must not swallow the genes.
+        cells = (line.split("\t") for line in lines) if separator == "\t" else csv.reader(lines, delimiter=separator)
+        rows = [[cell.strip().strip('"') for cell in row] for row in cells]
     except UNREADABLE as error:
         raise unreadable(source, error) from error
     sets: dict[str, list[str]] = {}
@@ -110,7 +114,15 @@ def _from_table(table: pd.DataFrame, what: str) -> dict[str, dict[object, float]
     sets: dict[str, dict[object, float]] = {}
     for name, gene, value in zip(table.iloc[:, of_set], table.iloc[:, of_gene], weights, strict=True):
         sets.setdefault(str(name).strip(), {})[gene] = value
+    # Two genes can differ only in case, and so can their sets of targets; but a set of one row is a slip.
+    spellings = Counter(_spelling(name) for name in sets)
+    if slips := [name for name, genes in sets.items() if len(genes) == 1 and spellings[_spelling(name)] > 1]:
+        raise InputError(f"{what} spells the set {listing(slips)} in more than one way. Make the names the same.")
     return sets
+
+
+def _spelling(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
 def match(sets: Signed, ids: pd.Index, symbols: pd.Series) -> dict[str, tuple[np.ndarray, np.ndarray]]:

@@ -56,7 +56,7 @@ def gene_sets(ranking: Ranking, sets: GeneSets, *, min_size: int = 5, max_size: 
         "log2_fc": [
             np.mean(change[rows] * signs if is_signed else abs(change[rows])) for rows, signs in members.values()
         ],
-        "score": sign * np.abs(ndtri(tests.pvalue / 2)),
+        "score": sign * np.abs(ndtri(tests.pvalue / 2)) + 0.0,  # no negative zeros
         "pvalue": tests.pvalue,
         "qvalue": qvalue,
         "significant": qvalue <= ranking.analysis.fdr,

@@ -37,7 +37,8 @@ def _arguments(ranking: Ranking) -> dict[str, Any]:
     """What was asked, read back from its words, which are all that format 1 kept."""
     analysis = ranking.analysis
     columns = sorted(analysis.readings, key=len, reverse=True)
-    test, *held = re.split(f", at (?=(?:{'|'.join(map(re.escape, columns))}) )", analysis.hypothesis)
+    starts = f"(?=(?:{'|'.join(map(re.escape, columns))}):? |{SLOPE})"
+    test, *held = re.split(f", at {starts}", analysis.hypothesis)
 
     def split(words: str) -> tuple[str, str]:
         """The column that the words start with, and the rest."""
@@ -63,5 +64,5 @@ def _arguments(ranking: Ranking) -> dict[str, Any]:
         return {"term": test.removeprefix(WHOLE_TERM), "within": within}
     if analysis.levels is not None:
         return {"contrast": (analysis.column, *analysis.levels), "within": within}
-    parts = [part(words) for words in test.split(" by ")]
+    parts = [part(words) for words in re.split(f"(?: by |, ){starts}", test)]
     return {"contrast": parts[0] if len(parts) == 1 else parts, "within": within}

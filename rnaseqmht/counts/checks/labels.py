@@ -101,7 +101,14 @@ def _positions(logs: np.ndarray, labels: np.ndarray, known: np.ndarray, causes: 
     # Where one sample has surely crossed over, another is likely to have gone the other way.
     across |= moved & np.isin(1 - labels, labels[across]) & (z > PARTNER_Z)
     between = (position > BETWEEN) & (position <= ACROSS) & (z > mixed_z) & (z * (1 - position) > 3 * position)
-    return {int(i): float(position[i]) for i in np.flatnonzero(suspects & (across | between))}
+    found = np.flatnonzero(suspects & (across | between))
+    if len(found) > 1 and (between & suspects).any():
+        # A mixture draws the sample that is in it towards the other group, so the rest are judged without it.
+        mixed = int(np.argmax(z * (between & suspects)))
+        others = np.delete(np.arange(len(labels)), mixed)
+        again = _positions(logs[others], labels[others], known[others], causes[others])
+        return {mixed: float(position[mixed])} | {int(others[i]): at for i, at in again.items()}
+    return {int(i): float(position[i]) for i in found}
 
 
 def _standardised(

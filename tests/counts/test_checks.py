@@ -1,0 +1,190 @@
+import anndata
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+
+import rnaseqmht as mht
+from rnaseqmht.counts.checks.leave_one_out import RIDGE, precision
+
+DESIGN = "~ group + (1|donor)"
+
+
+def study(donors=8, effect=0.6, genes=1500, seed=0, levels=("a", "b")):
+    """Every donor at every level. The first two genes are XIST and RPS4Y1, and even donors are female."""
+    rng = np.random.default_rng(seed)
+    donor, level = np.divmod(np.arange(donors * len(levels)), len(levels))
+    obs = pd.DataFrame({"group": np.array(levels)[level], "donor": [f"d{i}" for i in donor]}).rename(index="s{}".format)
+    logs = (
+        rng.normal(5.5, 1.2, genes) + rng.normal(0, 0.2, (donors, genes))[donor] + rng.normal(0, 0.1, (len(obs), genes))
+    )
+    logs += (rng.normal(0, effect, (len(levels), genes)) * (rng.random(genes) < 0.3))[level]
+    logs[:, :2] = np.where((donor % 2 == 0)[:, None], [6, -9], [-9, 6])
+    var = pd.DataFrame(index=["XIST", "RPS4Y1", *(f"g{i}" for i in range(2, genes))])
+    return anndata.AnnData(rng.poisson(np.exp(logs)), obs=obs, var=var)
+
+
+def swapped(adata, column, *pair):
+    adata.obs.loc[list(pair), column] = adata.obs.loc[list(pair[::-1]), column].to_numpy()
+    return adata
+
+
+def kinds(adata, design=DESIGN):
+    found = mht.check_samples(adata, design).table["kind"]
+    return found[found != ""].to_dict()
+
+
+def test_the_shortcut_equals_a_regression_on_the_other_samples():
+    rng = np.random.default_rng(0)
+    values, x = rng.normal(size=(9, 30)), rng.normal(size=9)
+    centred = values - values.mean(axis=0)
+    ridge = RIDGE * np.median(np.linalg.eigvalsh(centred @ centred.T)[1:])
+    others = values[1:] - values[1:].mean(axis=0)
+    slopes = np.linalg.solve(others.T @ others + ridge * np.eye(30), others.T @ x[1:])
+    error = x[0] - x[1:].mean() - (values[0] - values[1:].mean(axis=0)) @ slopes
+    inverse = precision(values, np.ones((9, 1)))
+    assert (inverse @ x)[0] / inverse[0, 0] == pytest.approx(error, rel=1e-5)
+
+
+@pytest.mark.parametrize("design", [DESIGN, "~ donor + group", None])
+def test_a_swap_is_named_as_a_pair_and_no_label_is_changed(design):
+    assert kinds(study(), design) == {}
+    adata = swapped(study(), "group", "s2", "s3")
+    before, checks = adata.obs.copy(), mht.check_samples(adata, design)
+    assert list(checks.table.index[checks.table["flag"] != ""]) == ["s2", "s3"]
+    assert "recorded as 'b', but it looks like 'a', and 's3' the reverse" in checks.table.at["s2", "flag"]
+    assert "2 of 16 samples stand out" in str(checks)
+    assert adata.obs.equals(before) and checks.samples.equals(before)
+
+
+@pytest.mark.parametrize("levels", ["abc", "abcdef"])
+def test_one_wrong_label_among_several_levels_names_the_right_one(levels):
+    adata = study(5, levels=tuple(levels))
+    adata.obs.loc["s2", "group"] = "a"
+    table = mht.check_samples(adata, DESIGN).table
+    assert table["kind"][table["kind"] != ""].to_dict() == {"s2": "label"}
+    assert "looks like 'c'" in table.at["s2", "flag"]
+
+
+def test_groups_that_do_not_differ_are_not_judged():
+    assert kinds(swapped(study(effect=0), "group", "s2", "s3")) == {}
+
+
+def test_samples_that_part_by_a_recorded_batch_are_not_called_swapped():
+    adata = study(5)
+    adata.obs = swapped(adata.copy(), "group", "s2", "s3").obs[["group"]].assign(batch=adata.obs["group"])
+    assert kinds(adata, "~ group") == {}
+    (note,) = mht.check_samples(adata, "~ group").notes
+    assert "'batch' is not in the design" in note and "36% confounded with 'group'" in note
+
+
+def test_a_sample_from_another_donor_is_named():
+    adata = swapped(study(6, levels=("a", "b", "c")), "donor", "s0", "s6")
+    assert kinds(adata) == {"s0": "donor", "s6": "donor"}
+    assert "donor 'd2', but like those of 'd0'" in mht.check_samples(adata, DESIGN).table.at["s0", "flag"]
+
+
+@pytest.mark.parametrize(
+    ("names", "words"),
+    [
+        (["XIST", "RPS4Y1"], ["F", "M"]),
+        (["ENSMUSG00000086503.4", "ENSMUSG00000069045.11"], ["Female ", "male"]),
+        (["7503", "6192"], ["woman", "man"]),
+        (["not counted", "Ddx3y"], ["f", "m"]),
+    ],
+)
+def test_a_recorded_sex_is_checked_though_it_is_not_in_the_design(names, words):
+    adata = study(genes=12_000, donors=4)
+    adata.var_names = [*names, *adata.var_names[2:]]
+    adata.obs["Sex"] = [words[0], words[1], words[1], None, words[0], words[0], words[1], words[1]]
+    checks = mht.check_samples(adata, "~ group")
+    assert checks.table["kind"].tolist() == ["", "sex"] + [""] * 6
+    assert checks.table["sex_from_genes"].tolist() == ["female", "female", "male", "male"] * 2
+
+
+def test_a_male_with_few_y_reads_is_no_female():
+    adata = study()[:, 1:].copy()
+    adata.X[2, 0] //= 20
+    assert mht.check_samples(adata).table.at["s2", "sex_from_genes"] == ""
+
+
+def test_each_fault_of_a_library_gets_its_own_flag():
+    adata, rng = study(12), np.random.default_rng(1)
+    counts = adata.X
+    counts[0] = rng.binomial(counts[0], 0.05)
+    counts[4] = rng.poisson(counts[4] * rng.lognormal(0, 0.7, adata.n_vars))
+    counts[9] = 300 * rng.poisson(counts[9] / 300)
+    counts[12] = rng.poisson((counts[12] + counts[13]) / 2)
+    half = rng.binomial(counts[16], 0.5)
+    counts[[16, 20]] = half, counts[16] - half
+    adata.obs = adata.obs[["group"]]
+    expected = {"s0": "few_reads", "s4": "noisy", "s9": "few_genes", "s12": "mixture"}
+    assert kinds(adata, "~ group") == expected | {"s16": "duplicate", "s20": "duplicate"}
+
+
+def test_a_batch_that_repeats_the_groups_is_pointed_out():
+    adata = study()
+    adata.obs["seq_batch"] = adata.obs["group"].map({"a": 1, "b": 2})
+    adata.obs["coin"] = np.random.default_rng(0).integers(2, size=16)
+    checks = mht.check_samples(adata, DESIGN)
+    assert len(checks.notes) == 1 and "'seq_batch' is wholly confounded with 'group'" in checks.notes[0]
+    # By construction the groups give 0.3 * 0.6**2 / 2 of a variance of about 0.11, and the donors 0.2**2.
+    assert checks.columns.at["group", "share"] == pytest.approx(0.45, abs=0.12)
+    assert checks.columns.at["coin", "share"] < 0.05 < 0.25 < checks.columns.at["donor", "share"]
+
+
+def test_swaps_are_found_across_the_blocks_of_a_large_study():
+    adata = swapped(swapped(study(200, genes=1500), "group", "s10", "s301"), "donor", "s40", "s44")
+    found = kinds(adata)
+    assert found.pop("s10") == found.pop("s301") == "swap"
+    assert {"s40", "s44"} <= set(found) <= {"s40", "s41", "s44", "s45"}
+
+
+@given(st.randoms(use_true_random=False))
+def test_the_order_of_samples_and_genes_does_not_matter(random):
+    adata = swapped(study(5, genes=400), "group", "s2", "s7")
+    shuffled = adata[random.sample(range(10), 10), random.sample(range(400), 400)].copy()
+    shuffled.X = sparse.csr_matrix(shuffled.X)
+    table, other = (mht.check_samples(each, DESIGN).table.sort_index() for each in (adata, shuffled))
+    assert table["flag"].tolist() == other["flag"].tolist() and (table["kind"] == "swap").sum() == 2
+    np.testing.assert_allclose(table["noise"], other["noise"], rtol=0.01)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@given(st.integers(2, 9), st.sampled_from([3, 60, 300]), st.sampled_from([0.5, 5, 500]), st.integers(0, 99))
+def test_any_sheet_and_any_counts_can_be_checked(n, genes, depth, seed):
+    rng = np.random.default_rng(seed)
+
+    def draw(*choices):
+        return [choices[i] for i in rng.integers(len(choices), size=n)]
+
+    sheet = {
+        "donor": draw("p", "q", "r", None),
+        "mixed": draw(1, "x", np.nan),
+        "sex": pd.Categorical(draw("male", "?", None), ["male", "female", "?"]),
+        "dose": draw(0.0, 1.5, np.inf, np.nan),
+        "count": pd.array(draw(1, 2, None), dtype="Int64"),
+        "date": pd.to_datetime(draw("2020-01-01", "2021-01-01", None)),
+        "ok": draw(True, False),
+        "lists": draw([1], [2]),
+        "empty": [None] * n,
+    }
+    counts = rng.poisson(depth, (n, genes)) + np.eye(n, genes, dtype=int)
+    counts[:, 0] += 1
+    counts[-1] = counts[rng.integers(n)]
+    checks = mht.check_samples(anndata.AnnData(counts, obs=pd.DataFrame(sheet).rename(index=str)))
+    assert np.isfinite(checks.table["noise"]).all() and checks.table["flag"].map(type).eq(str).all()
+    assert checks.columns["share"].dropna().between(0, 1 + 1e-9).all()
+
+
+def test_real_swaps_and_known_faults_are_named(experiment):
+    airway = experiment("airway")
+    assert kinds(airway, "~ celltype + dex") == {}
+    pair = "SRR1039508", "SRR1039513"
+    assert kinds(swapped(airway, "dex", *pair), "~ celltype + dex") == dict.fromkeys(pair, "swap")
+    blood = kinds(experiment("blood_tb_india"), "~ group")
+    assert [name for name, kind in blood.items() if "sex" in kind] == ["sample11", "sample16", "sample36"]
+    yeast = experiment("yeast48")
+    assert yeast.obs.loc[list(kinds(yeast, "~ strain")), "bad_replicate"].tolist() == ["yes"] * 8
