@@ -80,6 +80,13 @@ def test_samples_that_part_by_a_recorded_batch_are_not_called_swapped():
     assert "'batch' is not in the design" in note and "36% confounded with 'group'" in note
 
 
+def test_a_narrow_effect_vouches_for_the_labels_against_a_hidden_split():
+    adata = swapped(study(6, effect=0.2), "group", "s2", "s3")
+    assert kinds(adata, "~ group") == {"s2": "swap", "s3": "swap"}
+    adata.X[np.flatnonzero(adata.obs["group"] == "b"), 10:25] *= 3
+    assert kinds(adata, "~ group") == {}
+
+
 def test_a_sample_from_another_donor_is_named():
     adata = swapped(study(6, levels=("a", "b", "c")), "donor", "s0", "s6")
     assert kinds(adata) == {"s0": "donor", "s6": "donor"}

@@ -162,7 +162,7 @@ def _sex_flags(samples: pd.DataFrame, checked: list[Column], sex: np.ndarray) ->
         if (recorded := recorded_sex(name, values)) is not None:
             for i in np.flatnonzero(wrong := decided & (recorded != "") & (recorded != sex)):
                 found = f"Its {name} is recorded as {recorded[i]}, but like a {sex[i]} it expresses {genes[sex[i]]}."
-                yield Flag(i, "sex", f"{found} Check its records: it may have been swapped with another sample.")
+                yield Flag(int(i), "sex", f"{found} Check its records: it may have been swapped with another sample.")
             flagged |= wrong
     for column in (column for column in checked if column.is_donor and DONOR_WORDS.fullmatch(column.name)):
         judged, width = decided & (column.codes >= 0) & ~flagged, len(column.levels)
@@ -174,11 +174,11 @@ def _sex_flags(samples: pd.DataFrame, checked: list[Column], sex: np.ndarray) ->
                 found = (
                     f"Its genes are a {sex[i]}'s, unlike others of {column.name} {column.levels[column.codes[i]]!r}."
                 )
-                yield Flag(i, "donor", f"{found} Check whose sample it is.")
+                yield Flag(int(i), "donor", f"{found} Check whose sample it is.")
     if (both := sex == "both").sum() < len(sex) / 4:  # or else the samples are pools
         for i in np.flatnonzero(both):
             found = "It expresses both XIST and Y-chromosome genes, so it may hold RNA of a female and of a male."
-            yield Flag(i, "mixture", f"{found} Check it for contamination.")
+            yield Flag(int(i), "mixture", f"{found} Check it for contamination.")
 
 
 def _duplicate_flag(duplicate: Duplicate, names: pd.Index) -> Flag:
@@ -197,14 +197,16 @@ def _quality_flags(quality: Quality, explained: set[int]) -> Iterator[Flag]:
     sparse = quality.missing > MISSING + 2 * np.median(quality.missing)
     for i in np.flatnonzero(sparse):
         found = f"It has no reads for {quality.missing[i]:.0%} of the genes that its depth should show"
-        yield Flag(i, "few_genes", f"{found}, as when a library is made from too little RNA. Consider leaving it out.")
+        yield Flag(
+            int(i), "few_genes", f"{found}, as when a library is made from too little RNA. Consider leaving it out."
+        )
     for i in np.flatnonzero(quality.is_noisy & ~sparse):
         if i not in explained:
             found = f"It is {quality.noise[i]:.0f} times as noisy as a typical sample."
-            yield Flag(i, "noisy", f"{found} Check its RNA and library, and leave it out if they were poor.")
+            yield Flag(int(i), "noisy", f"{found} Check its RNA and library, and leave it out if they were poor.")
 
 
 def _depth_flags(reads: np.ndarray) -> Iterator[Flag]:
     for i in np.flatnonzero(reads < SHALLOW * np.median(reads)):
         found = f"It has {reads[i]:,.0f} reads, against a median of {np.median(reads):,.0f}."
-        yield Flag(i, "few_reads", f"{found} Check that its library worked; if so, it can stay.")
+        yield Flag(int(i), "few_reads", f"{found} Check that its library worked; if so, it can stay.")

@@ -18,6 +18,8 @@ CLEAR = 0.2  # typical error of a position, below which two groups differ clearl
 ACROSS = 0.65  # a position beyond this is among the other group
 BETWEEN = 0.25  # and one from here to there is between the groups
 WRONG_Z, PARTNER_Z, MIXED_Z = 4.0, 2.5, 5.0
+DECISIVE = 8.0  # a gene's log likelihood ratio between two sets of labels
+VOUCHING = 2, 0.1  # the fewest such genes that keep the recorded labels, and their share of those against them
 _FOLDS = 8
 
 
@@ -81,7 +83,8 @@ def _positions(logs: np.ndarray, labels: np.ndarray, known: np.ndarray, causes: 
         return {}
     inverse = precision(logs, known)
     best = _likeliest(inverse, rest, labels)
-    if any(not np.intersect1d(cause[best == 0], cause[best == 1]).size for cause in causes.T):
+    has_a_cause = any(not np.intersect1d(cause[best == 0], cause[best == 1]).size for cause in causes.T)
+    if (best != labels).any() and (has_a_cause or _is_vouched_for(logs, rest, labels, best)):
         best = labels
     errors, weights = inverse @ best / inverse.diagonal().clip(1e-12), inverse.diagonal().clip(0)
     suspects = best != labels
@@ -109,6 +112,15 @@ def _positions(logs: np.ndarray, labels: np.ndarray, known: np.ndarray, causes: 
         again = _positions(logs[others], labels[others], known[others], causes[others])
         return {mixed: float(position[mixed])} | {int(others[i]): at for i, at in again.items()}
     return {int(i): float(position[i]) for i in found}
+
+
+def _is_vouched_for(logs: np.ndarray, rest: np.ndarray, labels: np.ndarray, other: np.ndarray) -> bool:
+    """Whether some genes follow the recorded labels, as a narrow effect does beside a larger hidden split."""
+    values, choices = rest.T @ logs, rest.T @ np.c_[labels, other]
+    squares = np.einsum("sg,sg->g", values, values) - (choices.T @ values) ** 2 / (choices**2).sum(axis=0)[:, None]
+    squares += np.median(squares.min(axis=0)) / len(values) + 1e-12
+    evidence = len(values) / 2 * np.log(squares[1] / squares[0])
+    return (evidence > DECISIVE).sum() >= max(VOUCHING[0], VOUCHING[1] * (evidence < -DECISIVE).sum())
 
 
 def _standardised(

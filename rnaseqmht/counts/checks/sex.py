@@ -39,11 +39,11 @@ def sex_from_genes(counts: np.ndarray, reads: np.ndarray, names: list[pd.Index])
 
 def _find(names: list[pd.Index]) -> tuple[list[int], list[int]]:
     """The positions of XIST and of the Y genes."""
-    found = {}
+    found: dict[int, bool] = {}
     for index in names:
         if len(index) and str(index[0]).startswith("ENS") and "." in str(index[0]):
             index = index.astype(str).str.replace(r"\.\d+$", "", regex=True)
-        found |= {i: index[i] in XIST for i in np.flatnonzero(index.isin(XIST + Y_GENES))}
+        found |= {int(i): index[i] in XIST for i in np.flatnonzero(index.isin(XIST + Y_GENES))}
     return [i for i in found if found[i]], [i for i in found if not found[i]]
 
 
