@@ -17,9 +17,11 @@ nav:
       - Any p-values: vignettes/multiple-testing.md
   - Guide:
       - Inputs: docs/inputs.md
+      - Checking samples: docs/samples.md
       - Designs and contrasts: docs/designs.md
       - Results: docs/results.md
       - A whole study: docs/whole-study.md
+      - Gene sets: docs/gene-sets.md
       - The report: docs/report.md
       - The command line: docs/command-line.md
       - Coming from DESeq2 or edgeR: docs/coming-from-deseq2.md

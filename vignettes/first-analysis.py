@@ -30,14 +30,39 @@ print(adata.obs.head(4))
 # The result is an AnnData of samples by genes. The two files are joined by the samples' names, so their order does not
 # matter. Do not normalise or filter: the model needs the counts themselves to know how precise each one is.
 #
-# ## Rank the genes
+# ## Check the samples
 #
-# The design says how the samples arose. `condition` is the effect of interest, and `(1|patient)` gives each patient a
-# baseline of their own, so that differences between patients do not hide the treatment. The contrast asks for treated
-# over control.
+# A swapped or failed sample spoils every gene, so look before testing. The design says how the samples arose:
+# `condition` is the effect of interest, and `(1|patient)` gives each patient a baseline of their own, so that
+# differences between patients do not hide the treatment.
 
 # %%
 design = "~ condition + (1|patient)"
+checks = mht.check_samples(adata, design)
+print(checks)
+
+# %% alt="Principal components of the samples, and the share of the variance that each column of the sheet explains"
+figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")
+mht.pl.pca(checks, color="patient", shape="condition", ax=left)
+mht.pl.variance_explained(checks, ax=right)
+plt.show()
+
+# %% [markdown]
+# These samples are sound. Had the first patient's two tubes been mixed up, the check would say so:
+
+# %%
+mixed_up = adata.copy()
+mixed_up.obs.loc[adata.obs_names[:2], "condition"] = ["treated", "control"]
+print(mht.check_samples(mixed_up, design))
+
+# %% [markdown]
+# Labels are never changed for you. [Checking samples](../docs/samples.md) says what each flag means.
+#
+# ## Rank the genes
+#
+# The contrast asks for treated over control.
+
+# %%
 contrast = ("condition", "treated", "control")
 
 fit = mht.fit(adata, design)
@@ -47,25 +72,6 @@ print(ranking)
 # %% [markdown]
 # `mht.rank_genes(adata, design, contrast)` does both steps in one call. Read the lines under the table: they say how
 # each column was understood, which is where a wrong design shows first.
-#
-# ## Look at the samples
-#
-# A swapped or failed sample spoils every gene, so look before believing the list. The package also searches for hidden
-# factors, which are patterns that many genes share and the design does not explain. This simulation has one: a batch
-# that is missing from the sample sheet.
-
-# %% alt="Principal components of the samples, and each gene's noise against its mean count"
-figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")
-mht.pl.pca(ranking, color="condition", ax=left)
-mht.pl.variance_trend(ranking, ax=right)
-plt.show()
-
-# %%
-print(ranking.sample_checks.join(ranking.hidden_factors).round(2))
-
-# %% [markdown]
-# `noise` is a sample's variance as a multiple of a typical sample's; one far above the rest deserves a look. The model
-# allows for the hidden factors without being told.
 #
 # ## Look at the genes
 #
@@ -77,6 +83,17 @@ print(ranking.sample_checks.join(ranking.hidden_factors).round(2))
 figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")
 mht.pl.volcano(ranking, labels=6, ax=left)
 mht.pl.gene(ranking, ranking.table.index[0], ax=right)
+plt.show()
+
+# %% [markdown]
+# The fit also found hidden factors: patterns that many genes share and the design does not explain. This simulation
+# has one, a batch that is missing from the sample sheet. With `corrected=True`, a plot shows the data as the test saw
+# them, without the patients' baselines and those factors.
+
+# %% alt="Heatmaps of the top genes, as measured and corrected for patients and hidden factors"
+figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4.5), layout="constrained")
+mht.pl.heatmap(ranking, 15, ax=left)
+mht.pl.heatmap(ranking, 15, corrected=True, ax=right)
 plt.show()
 
 # %% [markdown]
