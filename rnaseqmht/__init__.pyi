@@ -20,9 +20,11 @@ from .multitest.normal import normal_tests as normal_tests
 from .multitest.relative import relative_evidence as relative_evidence
 from .multitest.sequence import lower_bound_bf as lower_bound_bf
 from .multitest.sequence import w_sequence as w_sequence
+from .priors.reference import Reference as Reference
 from .results.ranking import Ranking as Ranking
 from .results.samples import SampleChecks as SampleChecks
 from .results.study import Results as Results
 from .training.fine_tune import train_network as train_network
+from .training.reference import learn_reference as learn_reference
 
 __version__: str

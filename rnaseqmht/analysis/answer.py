@@ -1,9 +1,9 @@
-"""Put a question to a fit, with either engine."""
+"""Put a question to a fit: the pipeline from a hypothesis to a ranking."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,13 +13,88 @@ from rnaseqmht.analysis.assemble import assemble
 from rnaseqmht.analysis.presets.prepared import Prepared
 from rnaseqmht.analysis.question import Question
 from rnaseqmht.errors import InputError, unknown
+from rnaseqmht.factors.removal import Removal
 from rnaseqmht.io.annotation import symbols
-from rnaseqmht.model.bayes_factors import weigh_evidence
+from rnaseqmht.model.bayes_factors import Evidence, weigh_evidence
 from rnaseqmht.model.laplace import saturated
+from rnaseqmht.model.outliers import limit_lift
+from rnaseqmht.multitest.classify import Calls, call_tests
+from rnaseqmht.multitest.fit_summary import FitSummary
+from rnaseqmht.priors.effects import share_with_effect
 from rnaseqmht.results.ranking import Ranking
 
 if TYPE_CHECKING:
     from rnaseqmht.analysis.fit import Fit
+
+
+@dataclass(frozen=True)
+class Answer:
+    """All that is known of one question, before it is laid out as a table."""
+
+    prepared: Prepared
+    fitted: np.ndarray  # which of its genes converged; the rest covers only those
+    evidence: Evidence
+    calls: Calls
+    any_effect: Calls  # against no effect at all, whatever the question's threshold
+    sampled: pd.DataFrame | None  # by id, for each gene that PyMC recomputed
+
+
+def answer(fit: Fit, question: Question, genes: Collection[str] | None = None) -> Answer:
+    """The pipeline. `genes` are those that the PyMC engine recomputes."""
+    with fit.workers.serial_blas():
+        prepared = prepare(fit, question)
+        evidence, ceiling = _weigh(fit, prepared)
+        sampled = None
+        if question.engine == "pymc":
+            if not len(chosen := tested_among(fit, prepared, genes)):
+                raise InputError("genes= names no gene with enough reads to test. Name others, or leave it out.")
+            sampled = _sample(fit, question, prepared.take(chosen), ceiling[chosen])
+            usable = np.isfinite(sampled["log_bf"].to_numpy())
+            evidence.log_bf[chosen[usable]] = sampled["log_bf"][usable]
+        fitted = np.isfinite(evidence.log_bf + evidence.any_log_bf + evidence.deviation.sum(axis=0))
+        evidence = evidence if fitted.all() else evidence[fitted]
+
+        def call(log_bf: np.ndarray, pvalue: np.ndarray, threshold: bool) -> Calls:
+            summary = _summarise(prepared.removal, log_bf, evidence.df, threshold)
+            return call_tests(log_bf, pvalue, summary, method=fit.preset, fdr=question.fdr, network=question.network)
+
+        calls = call(evidence.log_bf, evidence.pvalue, question.min_log2_fc > 0)
+        any_effect = call(evidence.any_log_bf, evidence.any_pvalue, False) if question.min_log2_fc else calls
+        return Answer(prepared, fitted, evidence, calls, any_effect, sampled)
+
+
+def rank(fit: Fit, question: Question, genes: Collection[str] | None = None) -> Ranking:
+    """`Fit.rank`, for a question that has been checked."""
+    if genes is not None:
+        if question.engine != "pymc":
+            raise InputError(
+                "genes= chooses the genes that engine='pymc' recomputes; a ranking always covers every gene. "
+                "Leave it out and select rows of the table, or add engine='pymc'."
+            )
+        rows_of(fit.var, genes)  # refuses an unknown name before any long work
+    with fit.workers.serial_blas():
+        return assemble(fit, question, answer(fit, question, genes))
+
+
+def bayes_factors(fit: Fit, question: Question, genes: Collection[str] | None) -> pd.DataFrame:
+    """`Fit.bayes_factors`, for a question that has been checked."""
+    index = fit.var.index if genes is None else fit.var.index[rows_of(fit.var, genes)]
+    names = ["log_ml_null", "log_ml_alternative", "log_bf"]
+    if question.engine == "pymc":
+        names += ["log_bf_se", "pareto_k", "status"]
+    with fit.workers.serial_blas():
+        prepared = prepare(fit, question)
+        if not len(chosen := tested_among(fit, prepared, genes)):
+            return pd.DataFrame(np.nan, index, names)
+        evidence, ceiling = _weigh(fit, prepared := prepared.take(chosen))
+        if question.engine == "pymc":
+            found = _sample(fit, question, prepared, ceiling)
+            return found.assign(status=np.where(found["reliable"], "ok", "unreliable"))[names].reindex(index)
+    tested = prepared.genes
+    constant = tested.map(saturated, np.arange(len(tested)), workers=fit.workers, work=250.0 * len(fit.samples))
+    null = evidence.log_null + constant
+    columns = np.c_[null, null + evidence.log_bf, evidence.log_bf]
+    return pd.DataFrame(columns, fit.var.index[tested.column], names).reindex(index)
 
 
 def prepare(fit: Fit, question: Question) -> Prepared:
@@ -29,54 +104,13 @@ def prepare(fit: Fit, question: Question) -> Prepared:
     return replace(prepared, comparison=replace(prepared.comparison, threshold=threshold))
 
 
-def rank(fit: Fit, question: Question, genes: Collection[str] | None = None) -> Ranking:
-    """`Fit.rank`, for a question that has been checked."""
-    if genes is not None and question.engine != "pymc":
-        raise InputError(
-            "genes= chooses the genes that engine='pymc' recomputes; a ranking always covers every gene. "
-            "Leave it out and select rows of the table, or add engine='pymc'."
-        )
-    chosen, everyone = tested_among(fit, genes), np.arange(len(fit.learnt.genome))
-    if not len(chosen):
-        raise InputError("genes= names no gene with enough reads to test. Name others, or leave it out.")
-    with fit.workers.serial_blas():
-        prepared, errors = prepare(fit, question), None
-        evidence = weigh_evidence(prepared.comparison, prepared.genome, prepared.quadrature, everyone, fit.workers)
-        if question.engine == "pymc":
-            errors = _sample(fit, question, prepared, chosen)
-            usable = np.isfinite(errors["log_bf"].to_numpy())
-            evidence.log_bf[chosen[usable]] = errors["log_bf"][usable]
-        return assemble(fit, question, prepared, evidence, errors)
+def tested_among(fit: Fit, prepared: Prepared, genes: Collection[str] | None) -> np.ndarray:
+    """The positions among the prepared genes of those `genes` that are tested; by default, of all."""
+    column = prepared.genes.column
+    return np.arange(len(column)) if genes is None else np.flatnonzero(np.isin(column, rows_of(fit.var, genes)))
 
 
-def bayes_factors(fit: Fit, question: Question, genes: Collection[str] | None) -> pd.DataFrame:
-    """`Fit.bayes_factors`, for a question that has been checked."""
-    index = fit.var.index if genes is None else fit.var.index[_rows_of(fit.var, genes)]
-    names, chosen = ["log_ml_null", "log_ml_alternative", "log_bf"], tested_among(fit, genes)
-    if question.engine == "pymc":
-        names += ["log_bf_se", "pareto_k", "status"]
-    if not len(chosen):
-        return pd.DataFrame(np.nan, index, names)
-    with fit.workers.serial_blas():
-        prepared = prepare(fit, question)
-        if question.engine == "pymc":
-            found = _sample(fit, question, prepared, chosen)
-            return found.assign(status=np.where(found["reliable"], "ok", "unreliable"))[names].reindex(index)
-        genome = prepared.genome
-        evidence = weigh_evidence(prepared.comparison, genome, prepared.quadrature, chosen, fit.workers)
-    constant = genome.map(saturated, chosen, workers=fit.workers, work=250.0 * len(fit.samples))
-    null = evidence.log_null + constant
-    columns = np.c_[null, null + evidence.log_bf, evidence.log_bf]
-    return pd.DataFrame(columns, fit.var.index[genome.column[chosen]], names).reindex(index)
-
-
-def tested_among(fit: Fit, genes: Collection[str] | None) -> np.ndarray:
-    """The positions in the genome of those `genes` that are tested; by default, of all."""
-    column = fit.learnt.genome.column
-    return np.arange(len(column)) if genes is None else np.flatnonzero(np.isin(column, _rows_of(fit.var, genes)))
-
-
-def _rows_of(var: pd.DataFrame, genes: Collection[str]) -> np.ndarray:
+def rows_of(var: pd.DataFrame, genes: Collection[str]) -> np.ndarray:
     """The positions in the input of genes named by id or by symbol."""
     names = [genes] if isinstance(genes, str) else [str(gene) for gene in genes]
     rows = var.index.get_indexer(names)
@@ -90,9 +124,36 @@ def _rows_of(var: pd.DataFrame, genes: Collection[str]) -> np.ndarray:
     return rows
 
 
-def _sample(fit: Fit, question: Question, prepared: Prepared, chosen: np.ndarray) -> pd.DataFrame:
+def _weigh(fit: Fit, prepared: Prepared) -> tuple[Evidence, np.ndarray]:
+    inputs = prepared.comparison, prepared.genes, prepared.quadrature, fit.workers
+    return limit_lift(weigh_evidence(*inputs), *inputs)
+
+
+def _sample(fit: Fit, question: Question, prepared: Prepared, ceiling: np.ndarray) -> pd.DataFrame:
     from rnaseqmht.model.sampling.engine import sample_evidence
 
-    genome = prepared.genome
-    found = sample_evidence(prepared.comparison, genome, prepared.quadrature, chosen, fit.workers, question.seed)
-    return pd.DataFrame(vars(found) | {"log_bf": found.log_bf}, fit.var.index[genome.column[chosen]])
+    found = sample_evidence(prepared.comparison, prepared.genes, prepared.quadrature, fit.workers, question.seed)
+    found = replace(found, log_ml_alternative=np.minimum(found.log_ml_alternative, found.log_ml_null + ceiling))
+    return pd.DataFrame(vars(found) | {"log_bf": found.log_bf}, fit.var.index[prepared.genes.column])
+
+
+def _summarise(removal: Removal | None, log_bf: np.ndarray, df: np.ndarray, threshold: bool) -> FitSummary | None:
+    if removal is None or not len(log_bf):
+        return None
+    chance = removal.chance
+    return FitSummary(
+        removed=chance.narrow * (removal.offsets is not None),
+        broad=1 - chance.narrow,
+        threshold=threshold,
+        n_tested=len(removal.after.value),
+        residual_df=removal.df,
+        total_df=float(np.median(df)),
+        error_ratio=removal.error_ratio,
+        inflation=removal.after.inflation(),
+        plain_inflation=removal.before.inflation(),
+        plain_calls=removal.before.share_called(),
+        share_with_effect=share_with_effect(log_bf),
+        excess=chance.excess,
+        surprise=chance.surprise,
+        median_log_bf=float(np.median(log_bf)),
+    )

@@ -15,6 +15,7 @@ from tqdm import tqdm
 
 from rnaseqmht.analysis.rank_genes import rank_genes
 from rnaseqmht.analysis.relabel import Shuffle
+from rnaseqmht.counts.validate import analysable, dense
 from rnaseqmht.design.build import Design, build_design
 from rnaseqmht.design.contrasts import Contrast, columns_used_by_level, hypothesis
 from rnaseqmht.design.terms import Hypothesis
@@ -24,6 +25,7 @@ from rnaseqmht.results.ranking import Ranking
 
 _EFFECT_BINS: dict[str, float] = {"0 to 0.5": 0, "0.5 to 1": 0.5, "1 to 2": 1, "2 or more": 2}
 _COUNT_BINS: dict[str, float] = {"under 20": 0, "20 to 200": 20, "200 or more": 200}
+_MOST_GENES = 5000  # drawn afresh for each repeat; the rates depend on the share of effects, and hardly on their number
 _LEAST_SHARE = 0.05  # of tested genes that get an effect, so that there is power to measure
 
 
@@ -65,7 +67,7 @@ def check_calibration(
     adata, design, contrast, **options
         As for `rank_genes`.
     repeats
-        How many times to rerun; each takes as long as `rank_genes`.
+        How many times to rerun, each on a random draw of at most 5,000 of the tested genes.
     subject
         The column whose samples belong together, and are shuffled as a whole or among themselves. By default it is
         the design's grouping or, failing that, a column of ``obs`` that has several samples a level in one group.
@@ -90,6 +92,7 @@ def check_calibration(
         raise InputError(f"repeats must be a whole number from 2 to 1,000, not {repeats!r}.")
     if "by" in options:
         raise InputError("Check one group of samples at a time: pass adata[adata.obs[column] == level], without by=.")
+    adata = analysable(adata, options.get("layer"))
     ranking: Ranking = rank_genes(adata, design, contrast, **options)
     within, rng = options.get("within"), np.random.default_rng(seed)
 
@@ -107,22 +110,29 @@ def check_calibration(
 
     original = read(ranking.samples)
     shuffle = Shuffle.plan(ranking.samples, *original, within, subject)
-    counts = ranking.counts.to_numpy().round().astype(np.int64)
-    logs = np.log2(ranking.normalised_counts().to_numpy() + 0.5)
-    layers = {name: adata.layers[name] for name in ("length", options.get("offsets")) if name and name in adata.layers}
+    named = ("length", options.get("offsets"))
+    layers = {name: dense(adata.layers[name]) for name in named if name and name in adata.layers}
     controls = options.get("control_genes")
-    changeable = ranking.tested.drop([] if controls is None else controls, errors="ignore")
-    runs = []
+    is_control = ranking.counts.columns.isin(
+        [controls] if isinstance(controls, str) else [] if controls is None else controls
+    )
+    changeable = np.flatnonzero(ranking.counts.columns.isin(ranking.tested.index) & ~is_control)
+    normalised, runs = ranking.normalised_counts().to_numpy(), []
     for repeat in tqdm(range(repeats), "Checking calibration", delay=2, leave=False, disable=None):
         samples, shuffled = relabelled()
-        real, planted = _draw_effects(ranking, changeable, rng)
+        drawn = rng.permutation(changeable)[:_MOST_GENES]
+        genes = np.r_[drawn, np.flatnonzero(is_control)]
+        names, counts = ranking.counts.columns[genes], ranking.counts.to_numpy()[:, genes].round().astype(np.int64)
+        effects = _draw_effects(ranking, ranking.table.loc[names[: len(drawn)]], rng)
+        real, planted = (np.pad(values, ((0, 0), (0, len(genes) - len(drawn)))) for values in effects)
+        logs = np.log2(normalised[:, genes] + 0.5)
         removed = _on_samples(*original, real)
         # Untested effects of the shuffled column follow their labels. Left behind, they would act as noise.
         moved = (shuffled[0].matrix - original[0].matrix) @ _draw_untested(logs - removed, *original, rng)
         change = _on_samples(*shuffled, planted) - removed + moved
         thinned = rng.binomial(counts, 2.0 ** (change - change.max(axis=0)))
-        # A copy of the dictionary, since anndata 0.13 writes X into it.
-        rerun = AnnData(thinned, obs=samples, var=pd.DataFrame(index=ranking.counts.columns), layers=dict(layers))
+        own = {name: values[:, genes] for name, values in layers.items()}
+        rerun = AnnData(thinned, obs=samples, var=ranking.table.loc[names, ["symbol"]], layers=own)
         table = rank_genes(rerun, design, contrast, **options | {"layer": None}).table.loc[rerun.var_names]
         size = np.abs(planted).max(axis=0)
         right = (size if len(planted) > 1 else planted[0] * np.sign(table["log2_fc"])) > ranking.analysis.min_log2_fc
@@ -146,10 +156,7 @@ def _draw_effects(ranking: Ranking, tested: pd.DataFrame, rng: np.random.Generat
     topped = drawn.copy()
     extra = np.flatnonzero(~present)[: max(0, int(np.ceil(_LEAST_SHARE * len(tested))) - present.sum())]
     topped[:, extra] = rng.normal(0, 1 + ranking.analysis.min_log2_fc, (len(drawn), len(extra)))
-    real, planted = np.zeros((2, len(drawn), ranking.counts.shape[1]))
-    rows = ranking.counts.columns.get_indexer(tested.index)
-    real[:, rows], planted[:, rng.permutation(rows)] = drawn, topped
-    return real, planted
+    return drawn, topped[:, rng.permutation(len(tested))]
 
 
 def _draw_untested(logs: np.ndarray, design: Design, tested: Hypothesis, rng: np.random.Generator) -> np.ndarray:

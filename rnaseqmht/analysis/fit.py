@@ -16,15 +16,19 @@ from numpy.typing import ArrayLike
 
 from rnaseqmht.analysis import answer
 from rnaseqmht.analysis.gene_model import gene_model
+from rnaseqmht.analysis.libraries import allow_for_lanes
 from rnaseqmht.analysis.offsets import choose_offsets
 from rnaseqmht.analysis.presets.calibrated import CalibratedPreset
 from rnaseqmht.analysis.presets.paper import PaperPreset
 from rnaseqmht.analysis.question import Question, check_sampling
-from rnaseqmht.counts.validate import NOTES, read_matrix
+from rnaseqmht.counts.checks.flags import examine
+from rnaseqmht.counts.validate import NOTES, SHEET_ORDER, analysable, read_matrix
 from rnaseqmht.design import contrasts
 from rnaseqmht.design.build import Design, build_design
 from rnaseqmht.errors import InputError, unknown
+from rnaseqmht.io.annotation import symbol_column, symbols
 from rnaseqmht.parallel import Workers
+from rnaseqmht.priors.reference import Reference, match_references
 from rnaseqmht.results.ranking import Ranking
 
 if TYPE_CHECKING:
@@ -58,11 +62,14 @@ class Fit:
     var: pd.DataFrame
     learnt: CalibratedPreset | PaperPreset
     notes: tuple[str, ...]
+    normalisation: str  # a sentence
+    flags: tuple[str, ...]  # for each sample, what stands out
+    sheet_order: tuple[str, ...]
     workers: Workers
 
     def __repr__(self) -> str:
         return (
-            f"Fit of {self.design.formula!r} to {len(self.learnt.genome):,} of {len(self.var):,} genes in "
+            f"Fit of {self.design.formula!r} to {len(self.learnt.genes):,} of {len(self.var):,} genes in "
             f"{len(self.samples):,} samples ({self.preset} preset). Test a hypothesis with .rank(contrast=...)."
         )
 
@@ -186,6 +193,7 @@ def fit(
     control_genes: Collection[str] | None = None,
     offsets: str | None = None,
     hidden_factors: int | None = None,
+    reference: Reference | str | PathLike[str] | None = "auto",
     client: Any = None,
 ) -> Fit:
     """Fit a design to every gene: normalisation, hidden factors, and the priors on the variances.
@@ -211,8 +219,11 @@ def fit(
         A layer of natural-log offsets, which replace size factors. Without it, a layer named ``"length"`` is read as
         effective gene lengths.
     hidden_factors
-        The most hidden factors to use; 0 turns them off. By default up to 12 are used, except for a contrast that
-        moves most genes, where they cannot be told from its effect.
+        The most hidden factors to use; 0 turns them off. By default up to 20 are, each as far as chance explains how
+        it lines up with the contrast.
+    reference
+        What is known of how much each gene varies. ``"auto"`` is the pretrained atlas of human or mouse genes, where
+        it knows them; a result of `learn_reference`, or its path, is used beside the atlas; None uses neither.
     client
         A ``distributed.Client`` over whose workers the genes are spread.
 
@@ -233,13 +244,20 @@ def fit(
         raise InputError(f"hidden_factors must be a whole number from 0 to 100, not {hidden_factors!r}.")
     if hidden_factors and preset == "paper":
         raise InputError("The paper preset has no hidden factors. Leave out hidden_factors=, or preset=.")
+    if preset == "paper" and not (reference is None or (isinstance(reference, str) and reference == "auto")):
+        raise InputError("The paper preset uses no reference. Leave out reference=, or preset=.")
+    adata = analysable(adata, layer)
     counts = read_matrix(adata, layer)
-    design = design if isinstance(design, Design) else build_design(design, adata.obs)
+    sheet_order = tuple(map(str, adata.uns.get(SHEET_ORDER, ())))
+    design = design if isinstance(design, Design) else build_design(design, adata.obs, sheet_order=sheet_order)
 
     # A copy, since scanpy normalises in place and the fit is used later.
     counts = np.array(counts, order="C")
     counts.flags.writeable = False
     samples, var = (frame.set_axis(make_index_unique(frame.index)).copy() for frame in (adata.obs, adata.var))
+    notes = [*map(str, adata.uns.get(NOTES, []))]
+    if not adata.var_names.is_unique:
+        notes.append("Repeated gene ids were kept apart by the suffixes -1, -2 and so on.")
     with workers.serial_blas():
         chosen = choose_offsets(
             adata,
@@ -249,12 +267,30 @@ def fit(
             control_genes=control_genes,
             layer=offsets,
         )
+        found = examine(counts, samples, var.index, symbols(var), design)
         learnt: CalibratedPreset | PaperPreset
         if preset == "paper":
             learnt = PaperPreset.learn(counts, design, chosen)
         else:
-            learnt = CalibratedPreset.learn(counts, design, chosen, hidden_factors, workers)
-    notes = [*map(str, adata.uns.get(NOTES, [])), *filter(None, [chosen.note])]
-    if not adata.var_names.is_unique:
-        notes.append("Repeated gene ids were kept apart by the suffixes -1, -2 and so on.")
-    return Fit(design, preset, layer, samples, var, learnt, tuple(notes), workers)
+            references = match_references(reference, gene_names(var), counts, samples.index)
+            design, lanes = allow_for_lanes(design, found.library, samples.index)
+            learnt = CalibratedPreset.learn(counts, design, chosen, hidden_factors, references, workers)
+            notes += lanes
+    return Fit(
+        design=design,
+        preset=preset,
+        layer=layer,
+        samples=samples,
+        var=var,
+        learnt=learnt,
+        notes=(*notes, *found.notes),
+        normalisation=chosen.step,
+        flags=tuple(found.sentences),
+        sheet_order=sheet_order,
+        workers=workers,
+    )
+
+
+def gene_names(var: pd.DataFrame) -> list[list[str]]:
+    """The names by which a reference may know the genes: their ids and, if they have any, their symbols."""
+    return [var.index.tolist()] + ([] if symbol_column(var) is None else [symbols(var).tolist()])

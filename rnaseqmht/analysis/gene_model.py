@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rnaseqmht.analysis.answer import prepare, tested_among
+from rnaseqmht.analysis.answer import prepare, rows_of
 from rnaseqmht.analysis.question import Question
 from rnaseqmht.design.contrasts import Contrast, Within
 from rnaseqmht.errors import InputError
@@ -20,22 +20,20 @@ if TYPE_CHECKING:
 
 def gene_model(fit: Fit, gene: str, contrast: Contrast | None, term: str | None, within: Within | None) -> GeneModel:
     """The alternative of a test or, where none is named, the full model."""
-    genome, design = fit.learnt.genome, fit.design
-    if not len(chosen := tested_among(fit, [gene])):
-        raise InputError(f"The gene {gene!r} has too few reads to be modelled. Choose a gene that was tested.")
+    design, row = fit.design, rows_of(fit.var, [gene])
     with fit.workers.serial_blas():
         if contrast is None and term is None and within is None:
-            model, prior, quadrature = fit.learnt.full_model(fit.workers)
+            model, prior, genes, quadrature = fit.learnt.full_model(fit.workers)
             comparison = Comparison(model, prior, EffectPrior(np.empty(0), np.empty(0)), np.empty((0, 0)))
-            # The model's first columns span the design's, and the rest are hidden factors.
-            labels = design.columns
-            readout = np.linalg.pinv(design.matrix) @ model.columns[:, : len(labels)]
+            labels, readout = design.columns, np.linalg.pinv(design.matrix) @ model.columns
         else:
             question = Question.ask(design, contrast, term, within)
             prepared, labels = prepare(fit, question), question.hypothesis.effect_names
-            comparison, genome, quadrature = prepared.comparison, prepared.genome, prepared.quadrature
+            comparison, genes, quadrature = prepared.comparison, prepared.genes, prepared.quadrature
             readout = comparison.effects / np.log(2)
+    if not len(chosen := np.flatnonzero(genes.column == row[0])):
+        raise InputError(f"The gene {gene!r} has too few reads to be modelled. Choose a gene that was tested.")
 
     from rnaseqmht.model.sampling.posterior import GeneModel
 
-    return GeneModel(comparison, genome.take(chosen), quadrature[chosen], readout, labels)
+    return GeneModel(comparison, genes.take(chosen), quadrature[chosen], readout, labels)

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from rnaseqmht.counts.normalise import log_size_factors, representative_genes
+from rnaseqmht.counts.validate import dense
 from rnaseqmht.errors import InputError, listing, unknown
 
 
@@ -20,7 +20,7 @@ class Offsets:
     by_sample: np.ndarray
     by_gene: np.ndarray | None  # (samples, genes), added to `by_sample`
     estimated: bool  # from all genes, so that later stages may refine them
-    note: str | None = None
+    step: str  # a sentence on where they came from
 
 
 def choose_offsets(
@@ -39,22 +39,24 @@ def choose_offsets(
         by_gene = _centred_layer(adata, layer, lengths=False)
         by_sample = by_gene.mean(axis=1)
         by_gene -= by_sample[:, None]
-        return Offsets(by_sample, by_gene, False, f"Offsets were taken from the layer {layer!r}.")
-    if size_factors is not None:
-        logs = np.log(_size_factors(adata.obs, size_factors))
-        return Offsets(logs - logs.mean(), None, False, "The given size factors were used.")
-    if control_genes is None and not normalise:
-        return Offsets(np.zeros(len(counts)), None, False)
+        return Offsets(by_sample, by_gene, False, f"Counts were normalised by the offsets in the layer {layer!r}.")
+    if size_factors is None and control_genes is None and not normalise:
+        return Offsets(np.zeros(len(counts)), None, False, "Counts were not normalised.")
 
     lengths = _centred_layer(adata, "length", lengths=True) if "length" in adata.layers else None
-    notes = ["Offsets allow for each gene's effective length, from the layer 'length'."] * (lengths is not None)
+    also = ", and by each gene's effective length in each sample" * (lengths is not None)
+    if size_factors is not None:
+        logs = np.log(_size_factors(adata.obs, size_factors))
+        return Offsets(logs - logs.mean(), lengths, False, f"Counts were normalised by the given size factors{also}.")
     if control_genes is None:
-        used = representative_genes(counts)
+        used, source = representative_genes(counts), "robust size factors that centre the unchanged genes"
     else:
         used = _controls(adata, counts, control_genes)
-        notes.append(f"Size factors come from {len(used):,} control genes.")
+        source = f"size factors from {len(used):,} control genes"
     chosen = counts[:, used] * (1.0 if lengths is None else np.exp(-lengths[:, used]))
-    return Offsets(log_size_factors(chosen), lengths, control_genes is None, " ".join(notes) or None)
+    return Offsets(
+        log_size_factors(chosen), lengths, control_genes is None, f"Counts were normalised by {source}{also}."
+    )
 
 
 def _size_factors(samples: pd.DataFrame, given: str | ArrayLike) -> np.ndarray:
@@ -87,8 +89,7 @@ def _controls(adata: AnnData, counts: np.ndarray, names: Collection[str]) -> np.
 def _centred_layer(adata: AnnData, name: str, *, lengths: bool) -> np.ndarray:
     if name not in adata.layers:
         raise unknown("layer", name, filter(None, adata.layers))
-    layer = adata.layers[name]
-    values = np.array(layer.toarray() if sparse.issparse(layer) else layer, dtype=float)
+    values = np.array(dense(adata.layers[name]), dtype=float)
     if not np.isfinite(values).all() or (lengths and values.min() < 0):
         raise InputError(
             f"The layer {name!r} has missing, infinite or impossible values. Fill them, or drop those genes."

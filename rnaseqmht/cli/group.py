@@ -10,6 +10,7 @@ from rnaseqmht.cli.check_calibration import check_calibration
 from rnaseqmht.cli.check_samples import check_samples
 from rnaseqmht.cli.classify import classify
 from rnaseqmht.cli.demo import demo
+from rnaseqmht.cli.learn_reference import learn_reference
 from rnaseqmht.cli.rank import rank
 from rnaseqmht.errors import InputError
 
@@ -33,7 +34,7 @@ class _Group(click.Group):
 
 @click.group(
     cls=_Group,
-    commands=[demo, check_samples, rank, check_calibration, classify],
+    commands=[demo, check_samples, rank, check_calibration, learn_reference, classify],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(__version__, prog_name="rnaseqmht")

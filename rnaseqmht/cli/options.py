@@ -30,6 +30,7 @@ def weight(text: str) -> float:
 
 
 overwrite = option("--overwrite", is_flag=True, help="Replace earlier results.")
+jobs = option("--jobs", "n_jobs", type=click.IntRange(1), help="Cores to use.  [default: all]")
 calls = together(
     option("--fdr", type=click.FloatRange(0, 1, True, True), help="False discovery rate to allow.  [default: 0.05]"),
     option("--network", type=FILE, help="Your own network, saved from train_network."),
@@ -80,12 +81,13 @@ experiment = together(
     calls,
     option("--preset", type=click.Choice(["calibrated", "paper"]), help="[default: calibrated]"),
     option("--engine", type=click.Choice(["laplace", "pymc"]), help="[default: laplace]"),
-    option("--hidden-factors", type=click.IntRange(0), help="How many; 0 turns them off.  [default: learnt]"),
+    option("--hidden-factors", type=click.IntRange(0), help="The most to use; 0 turns them off.  [default: 20]"),
+    option("--reference", metavar="FILE|none", help="From learn-reference; none turns the gene atlas off too."),
     option("--size-factors", metavar="COLUMN", help="Normalise by this column of the sample sheet."),
     option("--control-genes", type=FILE, help="Normalise on these genes, one a line."),
     option("--offsets", metavar="LAYER", help="A layer of natural-log offsets, by sample and gene."),
     reading,
-    option("--jobs", "n_jobs", type=click.IntRange(1), help="Cores to use.  [default: all]"),
+    jobs,
 )  # fmt: skip
 
 

@@ -50,7 +50,7 @@ def _identity(path: Path) -> tuple[int, ...] | None:
 
 def input_files(options: dict[str, Any]) -> list[str | Path | None]:
     names = ("samples", "annotation", "tx2gene", "control_genes", "genes", "network", "contrasts", "gene_sets")
-    return [*options["counts"], *map(options.get, names)]
+    return [*options["counts"], *map(options.get, (*names, "reference"))]
 
 
 def folder_names(levels: Iterable[str]) -> dict[str, str]:

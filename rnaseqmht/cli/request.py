@@ -46,6 +46,8 @@ def analysis_arguments(options: dict[str, Any]) -> dict[str, Any]:
         arguments["within"] = _once_each(options["within"], "--within")
     if options["control_genes"]:
         arguments["control_genes"] = gene_list(options["control_genes"])
+    if reference := options["reference"]:
+        arguments["reference"] = None if reference.lower() == "none" else reference
     if options["pseudobulk"]:
         arguments.pop("layer", None)  # that was the cells' layer
     return arguments

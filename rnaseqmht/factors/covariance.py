@@ -1,177 +1,148 @@
-"""How samples vary together across genes: noisy samples and hidden factors.
+"""How a typical gene varies across samples before any hidden factor: random terms, and noisy samples and groups.
 
-Log counts of a gene are taken to have covariance ``scale * (sum_t typical_t K_t + F diag(excess) F')`` across samples,
-with a scale of the gene's own. K_0 is the diagonal of sample noise, the other K are the random terms, and F holds the
-hidden factors. Arrays are (samples, genes).
+A gene's log counts have covariance ``scale * (D + sum_t typical_t Z_t Z_t')``, with a scale of its own. D is diagonal.
+D and the random terms are the *sources* of variance. Arrays are (samples, genes).
 """
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.special import expit
 
 from rnaseqmht.design.terms import RandomTerm
+from rnaseqmht.factors.logs import LogCounts
 from rnaseqmht.factors.precision import Precision, Root, term_roots
+from rnaseqmht.priors.moderation import Moderator
 
-MAX_FACTORS = 12
-PRIOR_DF = 3  # how far a gene's scale is drawn to that of genes of like abundance
-# Times the median sample's variance. A milder outlier is often the far end of a factor that the other samples have
-# too, and in random splits of real samples, weighting it down caused false calls.
-_NOISY = 10.0
-_LOWEST_FLOOR = 0.2  # times the median eigenvalue
 _ROUNDS = 4
+# A mildly noisy sample is usually the far end of a factor that the others have too, and weighting it down made false
+# calls in random splits of the corpus. So a sample's own excess counts by half at this ratio, and fully well above it.
+_POOR, _POOR_WIDTH = 5.0, 0.3
+_GROUP_CHANCE = 0.8  # the log excess that counts by half, for a group with one degree of freedom; from the same splits
+_RIDGE = 0.02  # degrees of freedom, which hold still a source that the design leaves none for
+_LEAST_SHARE = 0.01  # of the variance, that each source keeps
 
 
 @dataclass(frozen=True)
 class SampleCovariance:
-    noise: np.ndarray  # (samples,) the diagonal of K_0, without counting noise
-    apparent_noise: np.ndarray  # (samples,) over the median sample's; measured only without factors
-    typical: np.ndarray  # (1 + random terms,) variances, for a gene of scale 1
-    factors: np.ndarray  # (samples, factors), orthonormal under `precision` and orthogonal to the design
-    eigenvalues: np.ndarray  # (residual df,) of the residuals under `precision`; 1 is the floor that noise sets
-    precision: Precision  # without the factors
-    roots: list[Root]  # of the random terms' K
-    scale: float  # of the median gene
-    offsets: np.ndarray  # (samples,) the genes' mean residual: what normalisation missed
+    typical: np.ndarray  # (sources,) variances for a gene of scale 1; the first multiplies the median of D
+    noise: np.ndarray  # (samples,) what the model multiplies each sample's biological variance by; at least 1
+    apparent_noise: np.ndarray  # (samples,) each sample's variance over the median sample's, as measured
+    precision: Precision  # the inverse covariance
+    projection: Precision  # P, such that y'Py is the generalised residual sum of squares
+    roots: list[Root]  # the Z of the random terms
+    # (sources, sources). Source s has the sum of squares `shares`; its mean is this times the gene's variances, each
+    # over the typical one. A row sums to the source's residual degrees of freedom.
+    overlaps: np.ndarray
+    sample_df: np.ndarray  # (samples,) the degrees of freedom of the first source, by sample
 
-    @property
-    def excess(self) -> np.ndarray:
-        return self.eigenvalues[: self.factors.shape[1]] - 1
+    def stratum(self, tested: np.ndarray) -> tuple[np.ndarray, float]:
+        """Weights on the sources' sums of squares that give a gene's variance along whitened columns, and its df.
 
-    def scaling(self, directions: np.ndarray) -> np.ndarray:
-        """(directions, variances): times a gene's variances, this gives its scale along each unit direction."""
-        dual = self.precision @ directions
-        noise = self.precision.diagonal @ dual**2 / self.typical[0]
-        return np.array([noise, *(((root.T @ dual) ** 2).sum(axis=0) for root in self.roots)]).T
+        A contrast within subjects varies as the residuals within subjects do, and not as those between them.
+        """
+        shares = self.shares(self.precision @ tested).mean(axis=1)
+        weights = np.linalg.solve(self.overlaps + _RIDGE * np.eye(len(shares)), shares)
+        weights /= weights @ self.overlaps.sum(axis=1)
+        return weights, max(1.0, 1 / (weights @ shares))
+
+    def likeness(self, tested: np.ndarray, directions: np.ndarray) -> tuple[np.ndarray, float]:
+        """The share of each unit residual direction in those that vary as whitened columns do, and their number.
+
+        It is `stratum` with each sample as a source of its own, since a factor may be confined to some samples.
+        """
+        duals = self.precision @ tested, self.precision @ directions
+        ours, theirs = (
+            np.vstack([self.precision.diagonal[:, None] * dual**2, self.shares(dual)[1:]]) for dual in duals
+        )
+        shares, (noise, *terms), n = ours.mean(axis=1), self.stratum(tested)[0], len(tested)
+        relative = shares[:n] / np.maximum(self.sample_df, shares[:n] + 1e-12)
+        weights = np.r_[noise * relative * self.sample_df.sum() / (relative @ self.sample_df), terms]
+        return np.maximum(weights @ theirs, 0), float(np.clip(1 / (weights @ shares), 1, n))
+
+    def shares(self, dual: np.ndarray) -> np.ndarray:
+        """(sources, columns): y'Py split by source, from ``dual = P y``."""
+        return _shares(dual, self.precision.diagonal, self.roots, self.typical)
+
+    def residuals(self, values: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """What generalised least squares on `columns` leaves of `values`."""
+        weighted = self.precision @ columns
+        return values - columns @ np.linalg.solve(columns.T @ weighted, weighted.T @ values)
 
     def whiten(self, tested: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Columns for the same test that are uncorrelated with `others` and equally precise, and the change of basis.
 
         A prior that is round in these columns does not depend on how the design was coded.
         """
-        tested = _residuals(tested, others, self.precision)
+        tested = self.residuals(tested, others)
         change = np.linalg.inv(np.linalg.cholesky(tested.T @ (self.precision @ tested))).T
         return tested @ change, change
 
-    def projection(self, design: np.ndarray) -> Precision:
-        """P, such that y'Py is the residual sum of squares given the design and the factors."""
-        return self.precision.allowing(self.factors, self.excess).allowing(design)
-
-
-def log_counts(counts: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    return np.log(counts + 0.5) - offsets
-
 
 def learn_covariance(
-    counts: np.ndarray,
-    offsets: np.ndarray,
-    design: np.ndarray,
-    random: tuple[RandomTerm, ...],
-    most_factors: int,
-    *,
-    centre: bool,
+    logs: LogCounts, moderator: Moderator, basis: np.ndarray, random: tuple[RandomTerm, ...]
 ) -> SampleCovariance:
-    """Estimate the covariance from genes in order of abundance.
+    """Estimate the covariance by Tyler's rule, under which each gene counts equally, whatever its scale.
 
-    Without factors, a sample that is far noisier than the rest gets less weight. With them it becomes a factor.
+    `basis` has orthonormal columns that span the design. The random terms' variances solve the REML equations by
+    Fisher scoring, and each sample's noise moves by the ratio of its squared residuals to those expected.
     """
-    (n, n_genes), df = counts.shape, len(design) - design.shape[1]
-    basis = np.linalg.qr(design)[0]
-    logs = log_counts(counts, offsets)
-    fitted = basis @ (basis.T @ logs)
-    residuals, poisson = logs - fitted, 1 / (np.exp(fitted + offsets) + 0.5)
-    roots = term_roots(random)
-    noise, own, typical, missed = np.ones(n), np.ones(n), np.ones(1 + len(random)), np.zeros(n)
-    squares = np.einsum("sg,sg->g", residuals, residuals)
-
+    (n, n_genes), df, roots = logs.values.shape, len(basis) - basis.shape[1], term_roots(random)
+    counting = logs.counting
+    residuals = logs.values - basis @ (basis.T @ logs.values)
+    squares, least = np.einsum("sg,sg->g", residuals, residuals), least_variance(counting.mean(axis=0))
+    typical, apparent = np.ones(1 + len(random)), np.ones(n)
     for done in range(_ROUNDS):
-        # Tyler's estimator: each gene counts equally, whatever its scale.
-        scale = moderated(squares, df)
-        if centre:
-            common = residuals @ (1 / scale) / ((1 + 20 / n_genes) * (1 / scale).sum())
-            missed += common
-            residuals -= common[:, None]
-        weight = 1 / (scale * n_genes)
-
-        for _ in range(2 if random else int(most_factors == 0)):
-            # Move each variance by the ratio of the squares seen in its direction to those expected.
-            projection = Precision.of(typical[0] * noise, roots, typical[1:]).allowing(design)
-            dual = projection @ residuals
-            seen, expected = dual**2 @ weight, projection.quadratic()
-            ratios = [max(seen @ noise / (expected @ noise), 1e-12)]
-            ratios += [((root.T @ dual) ** 2 @ weight).sum() / projection.quadratic(root).sum() for root in roots]
-            typical = np.maximum(typical * ratios, 0.01 * typical @ ratios)
-            if most_factors == 0:
-                doubt = (1e-3 + 40 / n_genes) * expected.mean()  # also covers a sample that the design fits exactly
-                own = noise * (seen / ratios[0] + doubt) / (expected + doubt)
-                own /= np.median(own)
-                # Weighting is needed to see how noisy a sample is, but only the worst keep their weight in the end.
-                noise = own.clip(0.5, 100) ** (np.clip(2 * own / _NOISY - 2, 0, 1) if done >= _ROUNDS - 2 else 1)
-
-        precision = Precision.of(typical[0] * noise, roots, typical[1:])
-        dual = precision.allowing(design) @ residuals
+        weight = 1 / (moderator(squares / df + least, df).variance * n_genes)
+        if not done:  # an error in the size factors is no noise of a sample
+            residuals -= (residuals @ weight / (weight.sum() * (1 + 20 / n_genes)))[:, None]
+        diagonal = typical[0] * apparent.clip(0.4, 100)
+        projection = Precision.of(diagonal, roots, typical[1:]).allowing(basis)
+        dual = projection @ residuals
         squares = np.einsum("sg,sg->g", residuals, dual)
-        values, factors = _leading(residuals, dual, weight, design, precision, min(most_factors, df - 1))
-        floor, k = _noise_floor(values, squares @ weight, df, n_genes)
-        factors, eigenvalues = factors[:, :k], np.r_[values[:k] / floor, np.ones(df - k)]
-        squares = (squares - (1 - 1 / eigenvalues[:k]) @ (factors.T @ dual) ** 2) / floor
-        typical = typical * floor
+        seen, expected = dual**2 @ weight, projection.quadratic()
+        overlaps = projection.overlaps(roots, typical[1:], df)
+        by_source = _shares(dual, diagonal, roots, typical) @ weight + 1e-9 * df
+        ratios = np.linalg.solve(overlaps + _RIDGE * np.eye(len(typical)), by_source + _RIDGE * by_source.sum() / df)
+        doubt = (1e-3 + 40 / n_genes) * expected.mean()  # also covers a sample that the design fits exactly
+        apparent = diagonal * (seen * (diagonal @ expected) / by_source[0] + doubt) / (expected + doubt)
+        typical = np.r_[np.median(apparent), typical[1:]] * ratios.clip(0.05 * ratios.max())
+        typical, apparent = np.maximum(typical / typical.sum(), _LEAST_SHARE), apparent / np.median(apparent)
 
-    biological = np.maximum(typical[0] * noise - poisson @ weight, 0.3 * typical[0] * noise)
-    return SampleCovariance(
-        noise=np.where(noise > 1, np.maximum(biological / np.median(biological), 1), 1.0),
-        apparent_noise=own,
-        typical=np.r_[np.median(biological), typical[1:]],
-        factors=np.sqrt(floor) * factors,
-        eigenvalues=eigenvalues,
-        precision=Precision.of(typical[0] * noise, roots, typical[1:]),
-        roots=roots,
-        scale=float(np.median(scale)),
-        offsets=missed - missed.mean(),
-    )
-
-
-def moderated(squares: np.ndarray, df: int) -> np.ndarray:
-    """Variances from sums of squares, drawn toward the median of neighbouring genes."""
-    n_bins = max(1, len(squares) // 400)
-    size = len(squares) // n_bins
-    middle = np.partition(squares[: n_bins * size].reshape(n_bins, size), size // 2)[:, size // 2]
-    trend = middle[np.minimum(np.arange(len(squares)) // size, n_bins - 1)] / df
-    return np.maximum((squares + PRIOR_DF * trend) / (df + PRIOR_DF), 1e-10)
+    # Counting noise is known, so only the rest of a sample's variance is judged.
+    weight = 1 / (moderator(squares / df + least, df).variance * n_genes)
+    counted = np.minimum(counting @ weight / typical[0], apparent)
+    biological = max(float(np.median(apparent - counted)), 0.1)
+    excess = _credible(np.log(apparent / (biological + counted)), basis)
+    total = (biological + counted) * np.exp(excess)
+    precision = Precision.of(typical[0] * total / np.median(total), roots, typical[1:])
+    projection = precision.allowing(basis)
+    noise = 1 + np.expm1(excess) * (1 + counted / biological)
+    overlaps = projection.overlaps(roots, typical[1:], df)
+    sample_df = precision.diagonal * projection.quadratic()
+    return SampleCovariance(typical, noise, apparent, precision, projection, roots, overlaps, sample_df)
 
 
-def _residuals(values: np.ndarray, design: np.ndarray, precision: Precision) -> np.ndarray:
-    weighted = precision @ design
-    return values - design @ np.linalg.solve(design.T @ weighted, weighted.T @ values)
+def least_variance(counting: np.ndarray) -> np.ndarray:
+    """Added to a sample variance, so that counts which happen to be equal leave its log finite."""
+    return 0.02 * counting
 
 
-def _leading(
-    residuals: np.ndarray, dual: np.ndarray, weight: np.ndarray, design: np.ndarray, precision: Precision, k: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The k leading eigenvalues and vectors of the residuals' weighted covariance, in the metric of `precision`."""
-    n, p = design.shape
-    if k == 0:
-        return np.empty(0), np.empty((n, 0))
-    if n - p <= 6 * k:
-        basis = np.linalg.qr(design, mode="complete")[0][:, p:]
-    else:  # subspace iteration, from a start that does not depend on the order of the samples
-        loadings = np.random.default_rng(0).standard_normal((len(weight), k + 10))
-        for _ in range(4):
-            basis = np.linalg.qr(np.c_[design, residuals @ (weight[:, None] * loadings)])[0][:, p:]
-            loadings = dual.T @ basis
-    basis = _residuals(basis, design, precision)
-    loadings = basis.T @ dual
-    values, vectors = eigh((loadings * weight) @ loadings.T, basis.T @ (precision @ basis), check_finite=False)
-    return values[::-1][:k], basis @ vectors[:, ::-1][:, :k]
+def _credible(logs: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """The part of each sample's log excess of variance that the model allows for: its group's, and its own if large.
+
+    No sample gets more weight than those of the quietest group.
+    """
+    logs, group = logs - np.median(logs), np.zeros(len(logs))
+    for _ in range(4):
+        own = np.maximum(logs - group, 0) * expit((logs - group - np.log(_POOR)) / _POOR_WIDTH)
+        group = basis @ (basis.T @ (logs - own))
+    leverage, group = (basis**2).sum(axis=1), group - group.mean()
+    by_chance = _GROUP_CHANCE**2 * (leverage - 1 / len(logs) + 1e-9) / (1 - leverage + 1e-9)
+    group *= group**4 / (group**4 + by_chance**2)
+    return group - group.min() + own
 
 
-def _noise_floor(values: np.ndarray, total: float, df: int, n_genes: int) -> tuple[float, int]:
-    """The mean of the eigenvalues that are only noise, and how many of the leading `values` stand above it."""
-    edge = (1 + np.sqrt(df / n_genes)) ** 3  # noise alone spreads the eigenvalues about this far
-    for k in range(len(values), -1, -1):
-        floor = max((total - values[:k].sum()) / (df - k), 1e-3 * total / df, 1e-12)
-        if k == 0 or values[k - 1] > edge * floor:
-            break
-    # Two near-copies of a sample leave one direction with next to no noise, which says nothing of the others.
-    floor = max(floor, _LOWEST_FLOOR * float(np.median(np.r_[values[:k], np.full(df - k, floor)])))
-    return floor, int((values[:k] > 1.001 * floor).sum())
+def _shares(dual: np.ndarray, diagonal: np.ndarray, roots: list[Root], typical: np.ndarray) -> np.ndarray:
+    by_term = (variance * ((root.T @ dual) ** 2).sum(axis=0) for root, variance in zip(roots, typical[1:], strict=True))
+    return np.array([diagonal @ dual**2, *by_term])

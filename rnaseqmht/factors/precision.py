@@ -1,5 +1,6 @@
 """Inverse covariances across samples that are applied without being formed, so that cost is linear in samples."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self, TypeAlias
 
@@ -73,16 +74,26 @@ class Precision:
         root = np.linalg.cholesky(columns.T @ weighted + np.eye(columns.shape[1]) / variances)
         return replace(self, removed=np.c_[self.removed, np.linalg.solve(root, weighted.T).T])
 
-    def quadratic(self, root: Root | None = None) -> np.ndarray:
-        """The diagonal of Z'PZ, or by default of P."""
-        n = len(self.diagonal)
-        if root is None and self.scaled is None:
+    def quadratic(self) -> np.ndarray:
+        """The diagonal of P."""
+        if self.scaled is None:
             return 1 / self.diagonal - (self.removed**2).sum(axis=1)
-        if isinstance(root, np.ndarray):
-            return np.einsum("sc,sc->c", root, self @ root)
-        width = n if root is None else root.shape[1]
-        chunks = (
-            np.eye(n, min(_CHUNK, n - first), -first) if root is None else root[:, first : first + _CHUNK].toarray()
-            for first in range(0, width, _CHUNK)
-        )
+        chunks = _dense_chunks(sparse.eye_array(len(self.diagonal), format="csr"))
         return np.concatenate([np.einsum("sc,sc->c", chunk, self @ chunk) for chunk in chunks])
+
+    def overlaps(self, roots: list[Root], variances: np.ndarray, rank: int) -> np.ndarray:
+        """tr(P K_s P K_t) for K_0 = D and K_t = variances_t Z_t Z_t', where P has this `rank` and inverts their sum."""
+        traces = np.zeros((1 + len(roots),) * 2)
+        for t, root in enumerate(roots):
+            for dual in (self @ chunk for chunk in _dense_chunks(root)):
+                sums = [(self.diagonal @ dual**2).sum(), *(variances * [((z.T @ dual) ** 2).sum() for z in roots])]
+                traces[1 + t] += variances[t] * np.array(sums)
+        traces[0, 1:] = traces[1:, 0]
+        traces[0, 0] = max(rank - traces.sum(), 0.0)
+        return traces
+
+
+def _dense_chunks(root: Root) -> Iterator[np.ndarray]:
+    for first in range(0, root.shape[1], _CHUNK):
+        chunk = root[:, first : first + _CHUNK]
+        yield chunk if isinstance(chunk, np.ndarray) else chunk.toarray()

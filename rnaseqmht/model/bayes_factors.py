@@ -8,6 +8,7 @@ from scipy.special import ndtr
 
 from rnaseqmht.model.effect_likelihood import EffectLikelihood, normal_interval
 from rnaseqmht.model.effect_prior import EffectPrior
+from rnaseqmht.model.effects import read_effects
 from rnaseqmht.model.laplace import Laplace
 from rnaseqmht.model.model import Genes, Model
 from rnaseqmht.model.paper_prior import PaperPrior
@@ -53,12 +54,12 @@ class Comparison:
         return [(-edge, edge), (-np.inf, -edge), (edge, np.inf)] if edge else []
 
     def across_threshold(
-        self, log_point: np.ndarray, log_within: np.ndarray, log_beyond: np.ndarray
+        self, genes: Genes, log_point: np.ndarray, log_within: np.ndarray, log_beyond: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The log marginal likelihoods of the null and the alternative, from the likelihood at no effect and its
         integrals against the effect prior within and beyond the threshold."""
         prior, share = self.effect_prior, self.null_share
-        beyond = max(prior.weights @ (2 * ndtr(-self.threshold / np.sqrt(prior.variances))), 1e-300)
+        beyond = prior.weights @ (2 * ndtr(-self.threshold / np.sqrt(prior.widths(genes.resolutions)))) + 1e-300
         null = np.logaddexp(np.log(share) + log_point, np.log1p(-share) + log_within)
         return null - np.log1p(-(1 - share) * beyond), log_beyond - np.log(beyond)
 
@@ -70,18 +71,20 @@ class Evidence(ByGene):
     pvalue: np.ndarray
     z: np.ndarray  # the p-value's normal deviate, unsigned and finite
     df: np.ndarray
-    mean: np.ndarray  # (named effects, genes) posterior under the alternative, in natural logs
-    deviation: np.ndarray  # (named effects, genes)
+    any_log_bf: np.ndarray  # these two are against no effect at all, whatever the threshold
+    any_pvalue: np.ndarray
+    mean: np.ndarray  # (effects of `read_effects`, genes) posterior under the alternative, in natural logs
+    deviation: np.ndarray
     variances: np.ndarray  # (variances, genes) geometric posterior means
 
 
 def weigh_evidence(
-    comparison: Comparison, genome: TestedGenes, quadrature: AdaptiveQuadrature, genes: np.ndarray, workers: Workers
+    comparison: Comparison, tested: TestedGenes, quadrature: AdaptiveQuadrature, workers: Workers
 ) -> Evidence:
-    """The evidence of `genes`. `quadrature` covers the whole genome."""
+    """The evidence of all these genes, each at its nodes of `quadrature`."""
     work = comparison.laplace.work * 3 * comparison.variance_prior.n_nodes()
     task = partial(_weigh_block, comparison)
-    return genome.map(task, genes, quadrature[genes], workers=workers, work=work, label="Testing genes")
+    return tested.map(task, np.arange(len(tested)), quadrature, workers=workers, work=work, label="Testing genes")
 
 
 def _weigh_block(comparison: Comparison, genes: Genes, quadrature: AdaptiveQuadrature) -> Evidence:
@@ -90,7 +93,8 @@ def _weigh_block(comparison: Comparison, genes: Genes, quadrature: AdaptiveQuadr
     effect, (at_centre, variance) = comparison.effect_prior, by_component(comparison, genes, quadrature)
     fit = laplace(genes, theta, variance, corrected=comparison.n_corrected)
     likelihood = EffectLikelihood.from_fit(model, fit, theta, log_weights, variance)
-    terms = np.array([likelihood.log_marginal(width) for width in (0, *effect.variances)])
+    widths = effect.widths(genes.resolutions)
+    terms = np.array([likelihood.log_marginal(width) for width in (0, *widths)])
     if at_centre is not None:
         # At low counts the likelihood is far from normal over the span of the widths, so each keeps its own height.
         known = np.isfinite(at_centre) & np.isfinite(terms[:, -1])
@@ -103,18 +107,19 @@ def _weigh_block(comparison: Comparison, genes: Genes, quadrature: AdaptiveQuadr
     shares = shares.reshape(terms.shape)
 
     # The posterior is a mixture of normals over (components, nodes).
-    centre, spread = likelihood.posterior(effect.variances)
-    to_effects = comparison.effects @ likelihood.axes
+    centre, spread = likelihood.posterior(widths)
     mean = np.einsum("mkg,mikg->ig", shares, centre)
     between = np.einsum("mkg,mikg,mjkg->gij", shares, centre, centre) - mean.T[:, :, None] * mean.T[:, None]
     covariance = between + np.einsum("mkg,mikg->gi", shares, spread)[:, :, None] * np.eye(model.n_tested)
-    deviation = np.sqrt(np.einsum("gei,gij,gej->eg", to_effects, covariance, to_effects))
+    mean, deviation = read_effects(comparison.effects @ likelihood.axes, mean, covariance)
 
     estimate = likelihood.estimate()
-    pvalue, z = moderated_test(estimate, best - null, comparison.threshold)
+    pvalue, z = moderated_test(estimate, best - null, 0.0)
+    any_log_bf, any_pvalue = alternative - null, pvalue
     if comparison.threshold:
+        pvalue, z = moderated_test(estimate, best - null, comparison.threshold)
         within, below, above = _by_region(comparison, genes, quadrature, likelihood, terms)
-        null, alternative = comparison.across_threshold(null, within, np.logaddexp(below, above))
+        null, alternative = comparison.across_threshold(genes, null, within, np.logaddexp(below, above))
 
     return Evidence(
         null,
@@ -122,7 +127,9 @@ def _weigh_block(comparison: Comparison, genes: Genes, quadrature: AdaptiveQuadr
         pvalue,
         z,
         estimate.df,
-        np.einsum("gei,ig->eg", to_effects, mean),
+        any_log_bf,
+        any_pvalue,
+        mean,
         deviation,
         np.exp((shares.sum(axis=0) * theta[: model.n_variances]).sum(axis=1)),
     )
@@ -137,24 +144,24 @@ def _fit_null(comparison: Comparison, genes: Genes, start: AdaptiveQuadrature) -
 
 def by_component(
     comparison: Comparison, genes: Genes, quadrature: AdaptiveQuadrature
-) -> tuple[np.ndarray | None, np.ndarray | float]:
+) -> tuple[np.ndarray | None, np.ndarray]:
     """The log likelihood at the centre of theta under no effect and each component of the effect prior, if it has
     several, and the variance of the one normal that acts on each gene as the whole prior does.
 
     Fitting under that normal expands the likelihood where the posterior lies, which matters at low counts. Other
     genes get NaN and the prior's own variance.
     """
-    widths, weights = comparison.effect_prior.variances, comparison.effect_prior.weights
+    widths, weights = comparison.effect_prior.widths(genes.resolutions), comparison.effect_prior.weights
     if len(widths) == 1:
         return None, widths[0]
-    at_centre, variance = np.full((1 + len(widths), len(genes)), np.nan), np.full(len(genes), weights @ widths)
+    at_centre, variance = np.full((1 + len(widths), len(genes)), np.nan), weights @ widths
     low = np.flatnonzero((1 / (1 + genes.counts)).mean(axis=0) > 1 / _LOW_COUNT)
     if len(low):
         theta = np.repeat(quadrature.centre[:, None, low], len(at_centre), axis=1)
         # The widest comes first, since the kernel's first guess is best for it.
-        fit = comparison.laplace(genes, theta, np.r_[widths[::-1], 0][:, None], low, corrected=len(at_centre))
+        fit = comparison.laplace(genes, theta, np.vstack([widths[::-1, low], 0 * low]), low, corrected=len(at_centre))
         at_centre[:, low] = fit.log_likelihood[::-1]
-        variance[low] = 1 / ((1 / widths) @ normalised(at_centre[1:, low] + np.log(weights)[:, None])[1])
+        variance[low] = 1 / (normalised(at_centre[1:, low] + np.log(weights)[:, None])[1] / widths[:, low]).sum(axis=0)
     return at_centre, variance
 
 
@@ -176,20 +183,21 @@ def _by_region(
         comparison.variance_prior,
         comparison.effect_prior,
     )
+    widths = effect.widths(genes.resolutions)
 
     def integrals(likelihood: EffectLikelihood, terms: np.ndarray, regions: list[tuple[float, float]]) -> np.ndarray:
-        centre, spread = (array[:, 0] for array in likelihood.posterior(effect.variances))
+        centre, spread = (array[:, 0] for array in likelihood.posterior(widths))
         parts = [terms + normal_interval(centre, np.sqrt(spread), bounds)[0] for bounds in regions]
         return np.array([normalised(part.reshape(-1, len(genes)))[0] for part in parts])
 
-    held, at_edges = 1e-3 / (likelihood.precision[0].max(axis=0) + 1 / effect.variances.min()), []
+    held, at_edges = 1e-3 / (likelihood.precision[0].max(axis=0) + 1 / widths[0]), []
     for edge, outside in zip((-comparison.threshold, comparison.threshold), comparison.regions[1:], strict=True):
         moved = replace(genes, offsets=genes.offsets + edge * model.tested)
         theta, log_weights = prior.nodes(moved, prior.place(laplace, moved, quadrature))
         fit = laplace(moved, theta, held, corrected=comparison.n_corrected)
         there = EffectLikelihood.from_fit(model, fit, theta, log_weights, held)
         there = replace(there, value=there.value + edge)
-        heights = np.array([there.log_marginal(width) for width in effect.variances])
+        heights = np.array([there.log_marginal(width) for width in widths])
         at_edges.append(
             integrals(there, heights + np.log(effect.weights)[:, None, None], [comparison.regions[0], outside])
         )

@@ -48,11 +48,8 @@ class EffectLikelihood:
             precision = np.maximum(((matrices @ axes) * axes).sum(axis=2), 1e-12).transpose(2, 0, 1)
             solved = np.linalg.solve(matrices, fit.score.transpose(0, 2, 1)[..., None])
             value = (solved * axes).sum(axis=2).transpose(2, 0, 1)
-        # The tested coefficients also hold the variation that hidden factors put along them under the null.
-        confounding = np.tensordot(model.scaling[-1], np.exp(theta[: model.n_variances]), axes=1)
-        widening = 1 + confounding * precision
-        flat = cls(np.zeros_like(log_terms), value, precision / widening, axes)
-        return cls(log_terms - flat.log_marginal(variance), value, flat.precision, axes)
+        flat = cls(np.zeros_like(log_terms), value, precision, axes)
+        return cls(log_terms - flat.log_marginal(variance), value, precision, axes)
 
     def log_marginal(self, variance: np.ndarray | float) -> np.ndarray:
         """(nodes, genes) with the effect integrated over N(0, variance I)."""
@@ -60,8 +57,11 @@ class EffectLikelihood:
         return self.height - 0.5 * (np.log(spread) + self.precision * self.value**2 / spread).sum(axis=0)
 
     def posterior(self, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The means and variances along the axes, (priors, tested, nodes, genes), under each N(0, variance I)."""
-        spread = 1 / variances[:, None, None, None] + self.precision
+        """The means and variances along the axes, (priors, tested, nodes, genes), under each N(0, variance I).
+
+        The `variances` are (priors,) or (priors, genes).
+        """
+        spread = 1 / variances.reshape(len(variances), 1, 1, -1) + self.precision
         np.reciprocal(spread, out=spread)
         return spread * (self.precision * self.value), spread
 

@@ -22,13 +22,20 @@ class Genes:
 
     counts: np.ndarray  # (samples, genes)
     offsets: np.ndarray  # (samples, genes)
-    abundance: np.ndarray  # (genes,) log mean normalised count, on which the learnt priors depend
+    # (covariates, genes) on which the learnt priors depend: the log mean normalised count, then any from references
+    covariates: np.ndarray
+    resolution: np.ndarray | float = 0.0  # (genes,) see `EffectPrior`
 
     def __len__(self) -> int:
         return self.counts.shape[1]
 
     def take(self, genes: np.ndarray | list[int]) -> "Genes":
-        return Genes(self.counts.take(genes, axis=1), self.offsets.take(genes, axis=1), self.abundance[genes])
+        arrays = (values.take(genes, axis=1) for values in (self.counts, self.offsets, self.covariates))
+        return Genes(*arrays, resolution=self.resolutions[genes])
+
+    @property
+    def resolutions(self) -> np.ndarray:
+        return np.broadcast_to(self.resolution, len(self))
 
 
 @dataclass(frozen=True)

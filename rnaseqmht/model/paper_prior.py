@@ -24,6 +24,8 @@ class PaperPrior:
     theta: np.ndarray  # (parameters, nodes)
     log_weights: np.ndarray  # (nodes,) including the prior
 
+    n_covariates = 1  # which it does not use
+
     @classmethod
     def for_model(cls, model: Model, fineness: int = 1) -> Self:
         # The trapezoid rule is exact to 0.01 once its step is about 1.5 posterior deviations.
@@ -45,8 +47,8 @@ class PaperPrior:
         grid = np.array(list(product(*axes))).reshape(int(n_nodes), len(axes), 2)
         return cls(grid[:, :, 0].T, grid[:, :, 1].sum(axis=1))
 
-    def first_quadrature(self, abundance: np.ndarray) -> AdaptiveQuadrature:
-        return AdaptiveQuadrature(np.empty((0, len(abundance))), np.empty((0, 0, len(abundance))))
+    def first_quadrature(self, covariates: np.ndarray) -> AdaptiveQuadrature:
+        return AdaptiveQuadrature(np.empty((0, covariates.shape[1])), np.empty((0, 0, covariates.shape[1])))
 
     def place(self, laplace: Laplace, genes: Genes, start: AdaptiveQuadrature) -> AdaptiveQuadrature:
         return start

@@ -32,6 +32,10 @@ class AdaptiveQuadrature(ByGene):
         return self.at(points), log_weights[:, None] + np.log(np.diagonal(self.root)).sum(axis=1)
 
 
+def count_nodes(dimensions: int) -> int:
+    return len(_rule(dimensions)[1])
+
+
 @cache
 def _rule(dimensions: int) -> tuple[np.ndarray, np.ndarray]:
     # Three points an axis keep a log Bayes factor within about 0.03, since most of the error cancels in the ratio.

@@ -46,27 +46,46 @@ class TestedGenes:
 
     counts: np.ndarray  # (samples, all genes of the input), any real type
     column: np.ndarray  # (genes,) where each tested gene is in `counts`
-    abundance: np.ndarray  # (genes,) ascending
+    covariates: np.ndarray  # (covariates, genes) as in `Genes`; the first, abundance, is ascending
+    lots: np.ndarray  # (genes,) as good as random, but fixed by each gene's own counts
     sample_offsets: np.ndarray  # (samples,)
     gene_offsets: np.ndarray | None  # like `counts`; added to the samples' offsets
-    wild: np.ndarray  # (genes,) the sample whose count is left out, or -1
+    left_out: np.ndarray  # (genes,) the sample whose count is an outlier, or -1
+    adjustment: np.ndarray | None = None  # (samples, genes) further offsets, which remove hidden factors
+    resolution: np.ndarray | None = None  # (genes,) as in `Genes`
 
     def __len__(self) -> int:
         return len(self.column)
+
+    def __getitem__(self, genes: np.ndarray) -> Self:
+        names = "column", "covariates", "lots", "left_out", "adjustment", "resolution"
+        held = {name: values for name in names if (values := getattr(self, name)) is not None}
+        return replace(self, **{name: _columns(values, genes) for name, values in held.items()})
+
+    @property
+    def abundance(self) -> np.ndarray:
+        return self.covariates[0]
 
     def take(self, genes: np.ndarray) -> Genes:
         counts = self.counts.take(self.column[genes], axis=1).astype(float, copy=False)
         offsets = np.repeat(self.sample_offsets[:, None], len(genes), axis=1)
         if self.gene_offsets is not None:
             offsets += self.gene_offsets.take(self.column[genes], axis=1)
-        wild = self.wild[genes]
-        left_out = wild[wild >= 0], np.flatnonzero(wild >= 0)
-        counts[left_out], offsets[left_out] = 0.0, _LEFT_OUT
-        return Genes(counts, offsets, self.abundance[genes])
+        if self.adjustment is not None:
+            offsets += self.adjustment.take(genes, axis=1)
+        sample = self.left_out[genes]
+        outliers = sample[sample >= 0], np.flatnonzero(sample >= 0)
+        counts[outliers], offsets[outliers] = 0.0, _LEFT_OUT
+        return Genes(
+            counts,
+            offsets,
+            self.covariates.take(genes, axis=1),
+            0.0 if self.resolution is None else self.resolution[genes],
+        )
 
-    def spread(self, most: int) -> np.ndarray:
-        """At most this many genes, evenly spread over abundance."""
-        return np.linspace(0, len(self) - 1, min(most, len(self))).round().astype(int)
+    def lottery(self, most: int) -> np.ndarray:
+        """At most this many genes, in an order as good as random. No gene's place depends on another's counts."""
+        return np.argsort(self.lots, kind="stable")[:most]
 
     def map(
         self,
@@ -76,17 +95,15 @@ class TestedGenes:
         workers: Workers,
         work: float,
         label: str | None = None,
-        consecutive: bool = False,
     ) -> Result:
         """``function(block of genes, *their part of by_gene)`` over `genes`, joined. `work` is the cost of one gene.
 
         The blocks do not depend on the workers, so neither do the results. Genes with few reads cost the most, so runs
-        of 16 are dealt out to the blocks in turn, unless the function needs `consecutive` genes.
+        of 16 are dealt out to the blocks in turn.
         """
         n_blocks = -(-len(genes) // int(np.clip(_BLOCK_WORK / work, 16, 4096)))
         n_blocks += n_blocks % 2 * (len(genes) > 512)
-        position = np.arange(len(genes))
-        block_of = position * n_blocks // len(genes) if consecutive else position // 16 % n_blocks
+        block_of = np.arange(len(genes)) // 16 % n_blocks
         order = np.argsort(block_of, kind="stable")
         blocks = np.split(order, np.cumsum(np.bincount(block_of))[:-1])
         tasks = ((self.take(genes[block]), *(record[block] for record in by_gene)) for block in blocks)

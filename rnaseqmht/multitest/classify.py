@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING
@@ -13,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from rnaseqmht.errors import InputError, unknown
 from rnaseqmht.multitest.classical import CLASSICAL_METHODS, adjust, qvalue_from_probability
+from rnaseqmht.multitest.fit_summary import FitSummary
 from rnaseqmht.multitest.inputs import as_numbers, as_pvalues, check_aligned, check_level
 from rnaseqmht.multitest.ordered import Ordering, Tests, sort_tests
 from rnaseqmht.multitest.sequence import steps
@@ -32,6 +32,7 @@ class Calls:
     probability: np.ndarray  # NaN under a classical procedure
     qvalue: np.ndarray
     significant: np.ndarray
+    withheld: np.ndarray  # the calls of the network that the safeguard kept back
     method: str  # what made the calls: one of METHODS, or "custom" for the user's network
     tests: Tests
     ordering: Ordering
@@ -123,32 +124,34 @@ def read_evidence(
 def call_tests(
     log_bf: np.ndarray | None,
     pvalues: np.ndarray | None,
-    context: Mapping[str, float] | None = None,
+    fit: FitSummary | None = None,
     *,
     method: str = "calibrated",
     fdr: float = 0.05,
     network: Network | str | PathLike[str] | None = None,
 ) -> Calls:
-    """`classify` on float arrays without NaN. `context` holds facts of the fit, for the calibrated network."""
+    """`classify` on float arrays without NaN. `fit` is for the calibrated network."""
     check_level(fdr)
     n_tests = max(len(column) for column in (log_bf, pvalues) if column is not None)
     method, chosen = _choose(method, network, n_tests, has_pvalues=pvalues is not None)
-    tests, ordering = sort_tests(log_bf, pvalues, context)
+    tests, ordering = sort_tests(log_bf, pvalues, fit)
     if chosen is None:
         probability = np.full(n_tests, np.nan)
         qvalue = np.empty(0) if tests.pvalues is None else adjust(tests.pvalues, method)
     else:
         probability = ordering.mean_of_ties(chosen.probabilities(tests))
         qvalue = qvalue_from_probability(probability)
-        if method == "calibrated" and tests.pvalues is not None:
-            # Where nearly all tests are certain, the running mean alone would let in tests with no evidence at all.
-            qvalue = np.maximum(qvalue, ordering.mean_of_ties(tests.ascending_pvalues[::-1]))
         probability = ordering.restore(probability)
-    qvalue = ordering.restore(qvalue)
+    unguarded = qvalue
+    if method == "calibrated" and tests.pvalues is not None:
+        # The one safeguard. Where most tests are certain, the running mean alone lets in some with little evidence.
+        qvalue = np.maximum(qvalue, ordering.first_of_ties(np.maximum.accumulate(tests.pvalues[::-1])[::-1]))
+    withheld, qvalue = ordering.restore((unguarded <= fdr) & (qvalue > fdr)), ordering.restore(qvalue)
     return Calls(
         probability=probability,
         qvalue=qvalue,
         significant=probability > 1 - fdr if method.startswith("paper") else qvalue <= fdr,
+        withheld=withheld,
         method="custom" if chosen is not None and network is not None else method,
         tests=tests,
         ordering=ordering,

@@ -1,11 +1,11 @@
 """Tests in ascending order of evidence: what a network reads."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from rnaseqmht.multitest.fit_summary import FitSummary
 from rnaseqmht.multitest.sequence import finite_log_bf, sellke_log_bf
 
 
@@ -17,7 +17,7 @@ class Tests:
 
     log_bf: np.ndarray  # finite and ascending
     pvalues: np.ndarray | None = None  # in the same order
-    context: Mapping[str, float] | None = None  # facts of the fit, for the calibrated network only
+    fit: FitSummary | None = None  # for the calibrated network only
 
     @cached_property
     def ascending_pvalues(self) -> np.ndarray:
@@ -58,7 +58,7 @@ class Ordering:
 
 
 def sort_tests(
-    log_bf: np.ndarray | None, pvalues: np.ndarray | None, context: Mapping[str, float] | None = None
+    log_bf: np.ndarray | None, pvalues: np.ndarray | None, fit: FitSummary | None = None
 ) -> tuple[Tests, Ordering]:
     """Sort tests without missing values by Bayes factor, then by p-value. Tests equal in both are tied."""
     if log_bf is None:
@@ -77,4 +77,4 @@ def sort_tests(
         log_bf = finite_log_bf(keys[0])
     differs = np.ones(len(index), dtype=bool)
     differs[1:] = np.logical_or.reduce([key[1:] != key[:-1] for key in keys])
-    return Tests(log_bf, pvalues, context), Ordering(index, np.flatnonzero(differs))
+    return Tests(log_bf, pvalues, fit), Ordering(index, np.flatnonzero(differs))

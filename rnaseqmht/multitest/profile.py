@@ -8,18 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
+from rnaseqmht.multitest.fit_summary import N_FACTS
 from rnaseqmht.multitest.ordered import Tests
 
 N_RANKS = 96
-# Facts of a fit, each with the value that is taken as its zero.
-CONTEXT = {
-    "with_factors": 0.0, "swept": 0.0, "threshold": 0.0, "log_tested": 0.0, "log_residual_df": 2.0, "log_df": 3.0,
-    "log_factor_strength": 1.0, "log_confounding": 0.0, "log_inflation": 0.0, "plain_calls": 0.0,
-    "non_null_share": 0.0, "log_unexplained": 0.0, "log_chance": 0.0,
-}  # fmt: skip
 _QUANTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.9])
 N_CHANNELS = 8
-N_SUMMARIES = 3 + 2 * len(_QUANTILES) + len(CONTEXT)
+N_SUMMARIES = 3 + 2 * len(_QUANTILES) + N_FACTS
 
 
 @dataclass(frozen=True)
@@ -36,7 +31,7 @@ class Profile:
 
 
 def profile(tests: Tests) -> Profile:
-    m, context = len(tests.log_bf), tests.context
+    m, fit = len(tests.log_bf), tests.fit
     # Every one of the first ranks, and then a constant ratio.
     ranks = (np.geomspace(16, m + 15, N_RANKS) - 15).round().astype(int)
     quantile, bulk = (ranks - 0.5) / m, (_QUANTILES * m).astype(int)
@@ -53,10 +48,9 @@ def profile(tests: Tests) -> Profile:
         inflation, bulk_inflation = _inflation(pvalues[ranks - 1], quantile), _inflation(pvalues[bulk], _QUANTILES)
         density = np.log((below - above) / m / (pvalues[below - 1] - pvalues[above - 1] + 1e-300)).clip(max=30)
         baseline = departure - 1.5
-    facts = np.zeros(len(CONTEXT))
-    if context is not None:
-        baseline = height + context["median_log_odds"]
-        facts = np.array([context[name] - zero for name, zero in CONTEXT.items()])
+    facts = np.zeros(N_FACTS)
+    if fit is not None:
+        baseline, facts = height + fit.median_log_odds, fit.facts()
 
     channels = [
         np.arcsinh(height) / 2,
@@ -71,7 +65,7 @@ def profile(tests: Tests) -> Profile:
     summaries = np.r_[
         np.log(m) / 2 - 4,
         tests.pvalues is not None,
-        context is not None,
+        fit is not None,
         np.arcsinh(2 * (tests.log_bf[bulk] - median)),
         bulk_inflation,
         np.arcsinh(facts),

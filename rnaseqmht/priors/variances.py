@@ -10,11 +10,11 @@ from rnaseqmht.model.laplace import Laplace
 from rnaseqmht.model.model import Genes
 from rnaseqmht.model.quadrature import AdaptiveQuadrature, normalised
 from rnaseqmht.model.tested_genes import TestedGenes
-from rnaseqmht.model.variance_prior import LearntPrior
+from rnaseqmht.model.variance_prior import LOG_TAIL_RANGE, LearntPrior
 from rnaseqmht.parallel import Workers
+from rnaseqmht.priors.moderation import knots_at
 
 _KNOTS = np.array([0.01, 0.15, 0.4, 0.7, 0.99])  # quantiles of abundance
-_TAIL_RANGE = np.log([0.7, 20.0])
 _LEARNING_GENES = 2400
 _MAX_ROUNDS = 7
 # After a step that gains less than this a gene, a lone variance's five nodes still cover its posterior. With more
@@ -22,47 +22,48 @@ _MAX_ROUNDS = 7
 _STALE = 0.1
 
 
-def learn_prior(laplace: Laplace, genome: TestedGenes, typical: np.ndarray, workers: Workers) -> LearntPrior:
-    """Maximise the marginal likelihood of a spread of genes, starting from the `typical` variances.
+def learn_prior(laplace: Laplace, tested: TestedGenes, guess: np.ndarray, workers: Workers) -> LearntPrior:
+    """Maximise the marginal likelihood of a draw of genes, from a `guess` at the (variances, genes).
 
     The steps use the covariance of the genes' scores as the curvature. Unlike EM, this is quick even where each gene
     says little about a variance.
     """
-    d, n_knots = laplace.model.n_parameters, len(_KNOTS)
-    start = np.zeros((d, 3, n_knots))
-    start[: len(typical), 0] = np.log(typical)[:, None]
-    start[:, 1], start[:, 2] = np.log(6.0), np.log(2.5)
-    slope_on_noise = 0.5 * (np.arange(d) < len(typical)) * (np.arange(d) > 0)
-    prior = LearntPrior(
-        np.quantile(genome.abundance, _KNOTS) + 1e-6 * np.arange(n_knots), start, slope_on_noise, 0.6 * np.eye(d)
-    )
+    d, n_knots, n_further = laplace.model.n_parameters, len(_KNOTS), len(tested.covariates) - 1
+    genes, is_variance = np.sort(tested.lottery(_LEARNING_GENES)), np.arange(d) < len(guess)
+    start = np.zeros((d, 3, n_knots + n_further))
+    start[:, 1, :n_knots], start[:, 2, :n_knots] = np.log(np.where(is_variance, 6.0, 2.5))[:, None], np.log(2.5)
+    slope_on_noise, covariates = 0.5 * is_variance * (np.arange(d) > 0), tested.covariates[:, genes]
+    prior = LearntPrior(knots_at(tested.abundance, _KNOTS), start, slope_on_noise, 0.6 * np.eye(d))
 
     # With few genes the curves stay level, and near their start.
-    steps = np.diff(np.eye(n_knots), axis=0)
-    one = np.kron(np.diag([4.0, 30.0, 30.0]), steps.T @ steps) + np.diag(np.repeat([0.1, 0.5, 0.5], n_knots))
+    steps = np.diff(np.eye(n_knots, n_knots + n_further), axis=0)
+    ridges = [np.repeat(pair, [n_knots, n_further]) for pair in ([0.1, 2.0], [0.5, 30.0], [0.5, 30.0])]
+    one = np.kron(np.diag([4.0, 30.0, 30.0]), steps.T @ steps) + np.diag(np.concatenate(ridges))
     penalty = np.kron(np.eye(d), np.pad(one, (0, 1)) + np.diag([0] * len(one) + [10.0]))
+    basis = prior.basis(covariates)
+    smoothing = 4 * steps.T @ steps + np.diag(np.repeat([1e-6, 2.0], [n_knots, n_further]))
+    start[is_variance, 0] = np.linalg.solve(basis @ basis.T + smoothing, basis @ np.log(guess[:, genes]).T).T
     origin = values = np.c_[start.reshape(d, -1), slope_on_noise].ravel()
 
-    genes = genome.spread(_LEARNING_GENES)
-    quadrature = prior.first_quadrature(abundance := genome.abundance[genes])
-    work = laplace.work * 3 * prior.n_nodes()
-    tails = np.tile(np.r_[np.repeat([False, True, True], n_knots), False], d)
+    quadrature, work = prior.first_quadrature(covariates), laplace.work * 3 * prior.n_nodes()
+    tails = np.tile(np.r_[np.outer([False, True, True], np.arange(len(basis)) < n_knots).ravel(), False], d)
     # Values that the data hardly fix are moved gently, and more gently still each time a step turns back.
     damping, step = len(genes) * np.where(tails, 1e-3, 3e-4), np.zeros_like(values)
     gain = np.inf
     for _ in range(_MAX_ROUNDS):
         if d > 1 or gain > _STALE * len(genes):
-            fitted = genome.map(partial(_fit, laplace, prior), genes, quadrature, workers=workers, work=work)
+            fitted = tested.map(partial(_fit, laplace, prior), genes, quadrature, workers=workers, work=work)
             quadrature = AdaptiveQuadrature(fitted.centre, fitted.root)
-        scores = _scores(prior, abundance, fitted)
+        scores = _scores(prior, covariates, fitted)
         gradient = scores.sum(axis=1) - penalty @ (values - origin)
-        gradient[tails & np.where(gradient > 0, values >= _TAIL_RANGE[1], values <= _TAIL_RANGE[0])] = 0
+        gradient[tails & np.where(gradient > 0, values >= LOG_TAIL_RANGE[1], values <= LOG_TAIL_RANGE[0])] = 0
         scores -= scores.mean(axis=1, keepdims=True)
         curvature = scores @ scores.T + penalty
         damping = np.where(gradient * step < -1, 2 * damping + 0.3 * np.diag(curvature), damping)
-        step = np.linalg.solve(curvature + np.diag(damping), gradient).clip(-1.2, 1.2)
+        step = np.linalg.solve(curvature + np.diag(damping), gradient)
+        step /= max(1, np.abs(step).max() / 1.2)
         values = values + step
-        values[tails] = values[tails].clip(*_TAIL_RANGE)
+        values[tails] = values[tails].clip(*LOG_TAIL_RANGE)
         table = values.reshape(d, -1)
         prior = replace(prior, curves=table[:, :-1].reshape(start.shape), slope_on_noise=table[:, -1])
         if (gain := gradient @ step) < 1 + 0.015 * len(genes):
@@ -80,9 +81,9 @@ def _fit(laplace: Laplace, prior: LearntPrior, genes: Genes, start: AdaptiveQuad
     return _Fitted(quadrature.centre, quadrature.root, laplace(genes, quadrature.nodes()[0]).log_likelihood)
 
 
-def _scores(prior: LearntPrior, abundance: np.ndarray, fitted: _Fitted) -> np.ndarray:
+def _scores(prior: LearntPrior, covariates: np.ndarray, fitted: _Fitted) -> np.ndarray:
     """(values, genes): the derivative of each gene's log marginal likelihood by the prior's values."""
-    (theta, log_weights), priors = fitted.nodes(), prior.at(abundance)
+    (theta, log_weights), priors = fitted.nodes(), prior.at(covariates)
     shares = normalised(fitted.log_likelihood + log_weights + priors.log_density(theta))[1]
     left, right, logit = priors.left, priors.right, priors.logit(theta)
     odds = np.exp(logit)
@@ -96,6 +97,6 @@ def _scores(prior: LearntPrior, abundance: np.ndarray, fitted: _Fitted) -> np.nd
     by_right = right * (both - digamma(right)) - by_logit
     by_slope = -(slope * (theta[0] - priors.mode[0])).sum(axis=1)
     by_slope[0] = 0
-    by_curves = np.stack([by_mode, by_left, by_right], axis=1)[:, :, None] * prior.basis(abundance)
-    scores = np.concatenate([by_curves.reshape(len(theta), -1, len(abundance)), by_slope[:, None]], axis=1)
-    return scores.reshape(-1, len(abundance))
+    by_curves = np.stack([by_mode, by_left, by_right], axis=1)[:, :, None] * prior.basis(covariates)
+    scores = np.concatenate([by_curves.reshape(len(theta), -1, covariates.shape[1]), by_slope[:, None]], axis=1)
+    return scores.reshape(-1, covariates.shape[1])

@@ -24,4 +24,6 @@ class Analysis:
     # The steps that ran, in order, as whole sentences for a methods paragraph. Empty in a ranking of format 1.
     steps: tuple[str, ...] = ()
     references: tuple[str, ...] = ()  # the works that the steps cite, in full
+    factor_shares: tuple[float, ...] = ()  # for each hidden factor, the share of a gene's loading that was removed
     facts: tuple[str, ...] = ()  # sentences on what the fit learnt, for the summary; unlike notes, they ask nothing
+    sheet_order: tuple[str, ...] = ()  # the samples as the sheet lists them, where the counts list them otherwise

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -15,11 +16,12 @@ from rnaseqmht.analysis.fit import Fit
 from rnaseqmht.errors import InputError, listing
 from rnaseqmht.multitest.classify import FEWEST_TESTS, read_evidence
 from rnaseqmht.multitest.networks.base import Network, as_network, seeded
-from rnaseqmht.multitest.networks.calibrated import CalibratedNetwork, TrainingSet, train
+from rnaseqmht.multitest.networks.calibrated import CalibratedNetwork
 from rnaseqmht.multitest.networks.descent import Examples, descend
+from rnaseqmht.multitest.networks.objective import TrainingSet, train
 from rnaseqmht.multitest.networks.paper import PaperNetwork
 from rnaseqmht.multitest.ordered import Tests, sort_tests
-from rnaseqmht.training.labelled import labelled_tests
+from rnaseqmht.training.labelled import sorted_tests
 
 _RESAMPLES = 400
 _LARGEST_RESAMPLE = 50_000
@@ -77,7 +79,8 @@ def train_network(
     if (fit is None) == (log_bf is None and pvalues is None) or (test and fit is None):
         raise InputError("Pass either fit= with its contrast=, or log_bf= and/or pvalues=.")
     if fit is not None:
-        tests, labels = labelled_tests(fit, _labels(truth, fit.var.index, len(fit.var)), **test)
+        labels, found = _labels(truth, fit.var.index, len(fit.var)), sorted_tests(fit, **test)
+        tests, labels = found.tests, labels[found.genes]
     else:
         evidence, present, index = read_evidence(log_bf, pvalues)
         tests, ordering = sort_tests(*evidence)
@@ -93,10 +96,11 @@ def train_network(
     if isinstance(network, PaperNetwork):
         descend(network, Examples(network.windows(tests), labels), epochs=30 if from_scratch else 10, seed=seed)
         return network
-    network.configuration["safeguards"] = False  # the labels say how far the tests can be trusted
     rng = np.random.default_rng(seed)
-    lessons = TrainingSet.from_problems(_resample(rng, tests, labels) for _ in range(_RESAMPLES))
-    train(network, lessons, steps=600 if from_scratch else 150, rate=5e-3 if from_scratch else 2e-3, seed=seed)
+    problems = TrainingSet.from_problems(_resample(rng, tests, labels) for _ in range(_RESAMPLES))
+    train(
+        network, problems, steps=600 if from_scratch else 150, rate=5e-3 if from_scratch else 2e-3, seed=seed, own=True
+    )
     return network
 
 
@@ -117,11 +121,8 @@ def _resample(rng: np.random.Generator, tests: Tests, labels: np.ndarray) -> tup
     chance = np.where(labels, odds, 1.0)
     size = np.clip(round(len(labels) * np.exp(rng.uniform(-1.5, 0.5))), FEWEST_TESTS, _LARGEST_RESAMPLE)
     chosen = np.sort(rng.choice(len(labels), size, p=chance / chance.sum()))
-    log_bf, context = tests.log_bf[chosen], tests.context
-    if context is not None:
-        change = np.log(max(odds, 0.02))
-        context = dict(context) | {
-            "median_log_odds": context["median_log_odds"] + np.median(log_bf) - np.median(tests.log_bf) + change,
-            "non_null_share": expit(logit(context["non_null_share"]) + change),
-        }
-    return Tests(log_bf, None if tests.pvalues is None else tests.pvalues[chosen], context), labels[chosen]
+    log_bf, summary = tests.log_bf[chosen], tests.fit
+    if summary is not None:
+        share = expit(logit(summary.share_with_effect) + np.log(max(odds, 0.02)))
+        summary = replace(summary, median_log_bf=float(np.median(log_bf)), share_with_effect=float(share))
+    return Tests(log_bf, None if tests.pvalues is None else tests.pvalues[chosen], summary), labels[chosen]

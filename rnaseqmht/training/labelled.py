@@ -1,24 +1,27 @@
 """An experiment whose true effects are known, as a network sees it."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from rnaseqmht.analysis.answer import prepare
+from rnaseqmht.analysis.answer import answer
 from rnaseqmht.analysis.fit import Fit
 from rnaseqmht.analysis.question import Question
-from rnaseqmht.model.bayes_factors import weigh_evidence
-from rnaseqmht.multitest.ordered import Tests, sort_tests
+from rnaseqmht.multitest.ordered import Tests
+
+Labelled = tuple[Tests, np.ndarray]  # and, in the same order, 1 where a call would be true
 
 
-def labelled_tests(fit: Fit, truth: np.ndarray, **test: Any) -> tuple[Tests, np.ndarray]:
-    """The sorted tests, and whether the alternative holds for each. `truth` says that for every gene."""
-    question = Question.ask(fit.design, **test)
-    with fit.workers.serial_blas():
-        prepared = prepare(fit, question)
-        genome = prepared.genome
-        evidence = weigh_evidence(prepared.comparison, genome, prepared.quadrature, np.arange(len(genome)), fit.workers)
-    fitted = np.isfinite(evidence.log_bf)
-    evidence, truth = evidence[fitted], truth[genome.column[fitted]]
-    tests, ordering = sort_tests(evidence.log_bf, evidence.pvalue, prepared.facts(evidence))
-    return tests, truth[ordering.index]
+@dataclass(frozen=True)
+class SortedTests:
+    tests: Tests
+    genes: np.ndarray  # the position in the input of each test's gene
+    signs: np.ndarray  # of its estimated effect
+
+
+def sorted_tests(fit: Fit, **test: Any) -> SortedTests:
+    found = answer(fit, Question.ask(fit.design, **test))
+    order = found.calls.ordering.index
+    genes = found.prepared.genes.column[found.fitted]
+    return SortedTests(found.calls.tests, genes[order], np.sign(found.evidence.mean[-1, order]))

@@ -10,13 +10,12 @@ from rnaseqmht.multitest.normal import normal_tests
 from rnaseqmht.multitest.ordered import Tests, sort_tests
 from rnaseqmht.simulate.counts import Biology, Effects, log_uniform, simulate_counts
 from rnaseqmht.simulate.designs import KINDS, make_design
-from rnaseqmht.training.labelled import labelled_tests
+from rnaseqmht.training.labelled import Labelled, sorted_tests
 
-Problem = tuple[Tests, np.ndarray]  # and, in the same order, for which the alternative holds
 _KIND_SHARES = np.array([50, 8, 4, 7, 3, 14, 9, 1.5, 1, 1.5, 1]) / 100
 
 
-def count_problems(seed: tuple[int, ...]) -> list[Problem]:
+def count_problems(seed: tuple[int, ...]) -> list[Labelled]:
     """One experiment through the real engine; sometimes also its Bayes factors alone, as `classify` would get them."""
     rng = np.random.default_rng(seed)
     kind = rng.choice(KINDS, p=_KIND_SHARES)
@@ -29,21 +28,24 @@ def count_problems(seed: tuple[int, ...]) -> list[Problem]:
     n_genes = int(min(rng.choice(sizes, p=[0.13, 0.8, 0.07]), 150_000 / len(layout.samples) / (1 + len(layout.random))))
     adata = simulate_counts(rng, layout, max(n_genes, 70), biology, Effects.random(rng, error))
     threshold = (kind != "term" and rng.random() < 0.07) * rng.uniform(0.1, 1.2)
-    hidden_factors = rng.choice(np.array([None, 0, 12]), p=[0.92, 0.05, 0.03])
+    options = {
+        "hidden_factors": 0 if rng.random() < 0.05 else None,
+        "size_factors": "depth" if rng.random() < 0.06 else None,
+    }
     try:
-        fitted = fit(adata, build_design(layout.formula, adata.obs), n_jobs=1, hidden_factors=hidden_factors)
+        fitted = fit(adata, build_design(layout.formula, adata.obs), n_jobs=1, reference=None, **options)
     except InputError:  # a random layout can be confounded
         return []
-    changed = np.abs(adata.var["true_log2_fc"].to_numpy()) > threshold
-    tests, truth = labelled_tests(fitted, changed, min_log2_fc=threshold, **layout.test)
-    problems = [(tests, truth)] + [(Tests(tests.log_bf), truth)] * (rng.random() < 0.12 and not threshold)
+    found = sorted_tests(fitted, min_log2_fc=threshold, **layout.test)
+    tests, truth = found.tests, adata.var["true_log2_fc"].to_numpy()[found.genes] * found.signs > threshold
+    problems = [(tests, truth)] + [(Tests(tests.log_bf), truth)] * (rng.random() < 0.3 and not threshold)
     return problems if len(truth) >= 50 else []
 
 
-def other_problems(seed: tuple[int, ...]) -> list[Problem]:
+def other_problems(seed: tuple[int, ...]) -> list[Labelled]:
     """Tests from other sources: z and t tests, equation A1, and p-values that are discrete or conservative."""
     rng = np.random.default_rng(seed)
-    if rng.random() < 0.08:
+    if rng.random() < 0.04:
         return _paper_preset_problems(rng)
     from_samples = rng.random() < 0.4
     m = round(log_uniform(rng, 50, 20_000 if from_samples or rng.random() < 0.93 else 2e6))
@@ -83,7 +85,7 @@ def other_problems(seed: tuple[int, ...]) -> list[Problem]:
     return [(Tests(tests.log_bf) if given == "bound" else tests, truth[ordering.index])]
 
 
-def _paper_preset_problems(rng: np.random.Generator) -> list[Problem]:
+def _paper_preset_problems(rng: np.random.Generator) -> list[Labelled]:
     """Bayes factors under vague priors, from Poisson counts that may be very low."""
     n = round(log_uniform(rng, 2, 12))
     layout = make_design(rng.choice(["two_groups", "paired"]), n, rng)
@@ -94,5 +96,6 @@ def _paper_preset_problems(rng: np.random.Generator) -> list[Problem]:
         fitted = fit(adata, layout.formula, "paper", n_jobs=1, size_factors=adata.obs["depth"])
     except InputError:
         return []
-    tests, truth = labelled_tests(fitted, adata.var["true_log2_fc"].to_numpy() != 0, **layout.test)
-    return [(Tests(tests.log_bf), truth)] if len(truth) >= 50 else []
+    found = sorted_tests(fitted, **layout.test)
+    truth = adata.var["true_log2_fc"].to_numpy()[found.genes] != 0
+    return [(Tests(found.tests.log_bf), truth)] if len(truth) >= 50 else []

@@ -6,10 +6,10 @@ import pytest
 from click.testing import CliRunner
 
 import rnaseqmht as mht
+from rnaseqmht.analysis import calibration as checking
 from rnaseqmht.cli import main
 from rnaseqmht.simulate.counts import Biology, Effects, simulate_counts
 from rnaseqmht.simulate.designs import make_design
-from rnaseqmht.training import check as checking
 
 CONTRAST = ("group", "b", "a")
 

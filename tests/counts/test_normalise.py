@@ -4,7 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from rnaseqmht.counts.normalise import ascending, enough_reads, log_size_factors, representative_genes
+from rnaseqmht.counts.normalise import (
+    ascending,
+    enough_reads,
+    log_size_factors,
+    lots,
+    representative_genes,
+    samples_needed,
+)
 
 LOG_SIZE = np.array([-1.5, -0.5, 0, 0.2, 0.6, 1.2])
 
@@ -45,8 +52,18 @@ def test_representative_genes_are_distinct_and_expressed():
     assert len(set(chosen)) == len(chosen) < 6000 and values[:, chosen].mean(axis=0).min() >= 5
 
 
-def test_a_gene_is_tested_if_the_smallest_group_could_express_it():
-    design = np.c_[np.ones(8), np.arange(8) < 3]
+def test_lots_are_even_and_depend_on_a_genes_own_counts_alone():
+    values = counts()
+    assert (lots(values[::-1, 1:].astype(np.float32)) == lots(values)[1:]).all()
+    assert np.histogram(lots(values) / 2.0**64, 4, (0, 1))[0] == pytest.approx([750] * 4, rel=0.12)
+
+
+@pytest.mark.parametrize(("smallest", "needed"), [(1, 2), (3, 2), (4, 3), (10, 6), (30, 6)])
+def test_a_gene_is_tested_if_most_of_the_smallest_group_could_express_it(smallest, needed):
+    assert samples_needed(np.c_[np.ones(70), np.arange(70) < smallest]) == needed
+
+
+def test_reads_are_counted_at_the_median_depth_in_any_samples():
     genes = np.array([[9, 9, 9, 0, 0, 0, 0, 0], [0, 0, 9, 9, 0, 0, 0, 9], [999, 999, 0, 0, 0, 0, 0, 0], [4] * 8]).T
-    assert enough_reads(genes, np.zeros(8), design).tolist() == [True, True, False, False]
-    assert not enough_reads(genes, np.log([10] + [1] * 7), design)[0]
+    assert enough_reads(genes, np.zeros(8), 3).tolist() == [True, True, False, False]
+    assert not enough_reads(genes, np.log([10] + [1] * 7), 3)[0]

@@ -10,7 +10,7 @@ import rnaseqmht as mht
 from rnaseqmht.multitest.networks.base import pretrained
 from rnaseqmht.simulate.counts import Biology, Effects, simulate_counts
 from rnaseqmht.simulate.designs import make_design
-from rnaseqmht.training.network import main, simulate_lessons
+from rnaseqmht.training.network import main, training_set
 
 
 def z_tests(seed, m, share):
@@ -95,5 +95,5 @@ def test_the_training_command_is_repeatable(tmp_path):
         main(["--experiments", "4", "--steps", "20", "--jobs", "1", "--out", str(out)], standalone_mode=False)
         files.append((out / "calibrated.safetensors").read_bytes())
     assert files[0] == files[1]
-    trained, lessons = mht.load_network(tmp_path / "a" / "calibrated.safetensors"), simulate_lessons(4, 7, 1)
-    assert lessons.loss(pretrained("calibrated")) < lessons.loss(trained)
+    trained, problems = mht.load_network(tmp_path / "a" / "calibrated.safetensors"), training_set(None, 8, 7, 1)
+    assert problems.loss(pretrained("calibrated")) < problems.loss(trained)

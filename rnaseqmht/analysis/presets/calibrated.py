@@ -7,189 +7,148 @@ from typing import Self
 import numpy as np
 
 from rnaseqmht.analysis.offsets import Offsets
-from rnaseqmht.analysis.presets.prepared import Prepared, ordered_genome, split_design
-from rnaseqmht.analysis.presets.reach import measure_reach
-from rnaseqmht.counts.normalise import enough_reads
+from rnaseqmht.analysis.presets.prepared import Prepared, require_genes, split_design, tested_genes
+from rnaseqmht.counts.normalise import compared_samples, enough_reads, samples_needed
 from rnaseqmht.design.build import Design
 from rnaseqmht.design.terms import Hypothesis
-from rnaseqmht.factors import covariance as factors
-from rnaseqmht.factors.outliers import wild_counts
-from rnaseqmht.factors.precision import Precision
+from rnaseqmht.factors.removal import remove_factors
+from rnaseqmht.factors.samples import SampleModel, learn_samples
+from rnaseqmht.factors.spectrum import MAX_FACTORS
 from rnaseqmht.model.bayes_factors import Comparison
-from rnaseqmht.model.effect_likelihood import EffectLikelihood
+from rnaseqmht.model.effects import Effects, unshrunk_effects
 from rnaseqmht.model.laplace import Laplace
-from rnaseqmht.model.model import Genes, Model
+from rnaseqmht.model.model import Model
 from rnaseqmht.model.quadrature import AdaptiveQuadrature
 from rnaseqmht.model.tested_genes import TestedGenes
 from rnaseqmht.model.variance_prior import LearntPrior
 from rnaseqmht.parallel import Workers
-from rnaseqmht.priors.effects import EffectEstimates, fit_mixture
+from rnaseqmht.priors.effects import NARROWEST, learn_effect_prior
+from rnaseqmht.priors.moderation import Moderated
+from rnaseqmht.priors.reference import Match, gene_features
 from rnaseqmht.priors.variances import learn_prior
 
 _VAGUE = 100.0  # the variance, in squared natural logs, of a fixed effect that is not tested
-_WIDE = 4.0  # and of the tested effect, before its prior has been learnt
-_COVARIANCE_GENES = 4000
-_MIXTURE_GENES = 5000
-_FEWEST_FOR_FACTORS = 150  # genes; with fewer, the factors would mostly be each gene's own noise
+_WIDEST = 3.0  # and the mean square that the widest component of the tested effect gives a sample
 
 
 @dataclass(frozen=True)
 class Variances:
-    """The full model, with or without hidden factors, and what all genes say of its variances."""
+    """What all genes say of the full model's variances, and where each gene's own lie."""
 
-    model: Model
+    genes: TestedGenes
     prior: LearntPrior
     quadrature: AdaptiveQuadrature
 
 
 @dataclass(frozen=True)
 class CalibratedPreset:
-    """The default model: offsets, log-normal noise, hidden factors, and priors learnt across genes.
-
-    Whether hidden factors can be used depends on the hypothesis, so each form is fitted when a test first needs it.
-    """
+    """The default model: offsets, log-normal noise, hidden factors, and priors learnt across genes."""
 
     design: Design
-    genome: TestedGenes
-    plain: factors.SampleCovariance
-    factored: factors.SampleCovariance | None
-    logs: np.ndarray  # (samples, informative genes) normalised log counts
-    centre: bool  # whether a test may refine the offsets
-    always_factors: bool
-    fitted: dict[bool, Variances] = field(default_factory=dict)
+    genes: TestedGenes
+    samples: SampleModel
+    references: list[Match]  # those in use
+    known: np.ndarray  # which of the genes they know
+    self_normalised: bool  # whether the size factors came from all genes, and so say that most do not change
+    plain: list[Variances] = field(default_factory=list)  # once fitted; all contrasts that remove nothing share it
 
     @classmethod
     def learn(
-        cls, counts: np.ndarray, design: Design, offsets: Offsets, most_factors: int | None, workers: Workers
+        cls,
+        counts: np.ndarray,
+        design: Design,
+        offsets: Offsets,
+        most_factors: int | None,
+        references: list[Match],
+        workers: Workers,
     ) -> Self:
-        genome = ordered_genome(counts, enough_reads(counts, offsets.by_sample, design.matrix), offsets)
-        # The least expressed quarter says little about anything but counting noise.
-        spread = genome.spread(_COVARIANCE_GENES * 4 // 3)
-        genes = genome.take(spread[len(spread) // 4 :])
-        learn = partial(factors.learn_covariance, design=design.matrix, random=design.random)
-        plain = learn(genes.counts, genes.offsets, most_factors=0, centre=offsets.estimated)
-        refined = genes.offsets + plain.offsets[:, None]
-        factored = None
-        if most_factors != 0 and len(genes) >= _FEWEST_FOR_FACTORS:
-            factored = learn(genes.counts, refined, most_factors=most_factors or factors.MAX_FACTORS, centre=False)
+        genes = tested_genes(counts, enough_reads(counts, offsets.by_sample, samples_needed(design.matrix)), offsets)
+        references = [match for match in references if match.knows_enough(genes.column)]
+        features, known = gene_features(references, genes.column)
+        effects = _main_effects(design) if offsets.estimated else None
+        most = MAX_FACTORS if most_factors is None else most_factors
+        genes, samples = learn_samples(genes, design.matrix, design.random, effects, most, features, workers)
+        return cls(design, genes, samples, references, known, offsets.estimated)
 
-        genome = replace(genome, sample_offsets=genome.sample_offsets + plain.offsets)
-        projection = (factored or plain).projection(design.matrix)
-        find_wild = partial(_wild, projection, projection.quadratic(), design.residual_df)
-        wild = genome.map(
-            find_wild, np.arange(len(genome)), workers=workers, work=250.0 * len(counts), consecutive=True
+    def model(self, untested: np.ndarray, tested: np.ndarray) -> Model:
+        n = len(untested)
+        columns = np.c_[np.ones(n), _orthonormal(untested)[:, 1:], tested]
+        variance = np.r_[np.inf, np.full(untested.shape[1], _VAGUE), np.zeros(tested.shape[1])]
+        scaling = np.zeros((len(variance), 1 + len(self.design.random)))
+        return Model(columns, variance, scaling, self.design.random, self.samples.covariance.noise, tested.shape[1])
+
+    def _variances(self, adjustment: np.ndarray | None, moderated: Moderated, workers: Workers) -> Variances:
+        if adjustment is None and self.plain:
+            return self.plain[0]
+        genes, matrix = replace(self.genes, adjustment=adjustment), self.design.matrix
+        if self.references:
+            genes = replace(genes, covariates=np.array([genes.abundance, moderated.predicted, ~self.known]))
+        laplace = Laplace(self.model(matrix[:, 1:], matrix[:, :0]))
+        guess = self.samples.gene_variances() * (moderated.variance / self.samples.plain.variance)
+        prior = learn_prior(laplace, genes, guess, workers)
+        quadrature = genes.map(
+            partial(prior.place, laplace),
+            np.arange(len(genes)),
+            prior.first_quadrature(genes.covariates),
+            workers=workers,
+            work=laplace.work * 3 * prior.n_nodes(),
+            label="Fitting variances",
         )
-        genome, logs = replace(genome, wild=wild), factors.log_counts(genes.counts, refined)
-        return cls(design, genome, plain, factored, logs, offsets.estimated, bool(most_factors))
+        variances = Variances(genes, prior, quadrature)
+        if adjustment is None:
+            self.plain.append(variances)
+        return variances
 
-    def variances(self, with_factors: bool, workers: Workers) -> Variances:
-        if with_factors not in self.fitted:
-            design, genome = self.design, self.genome
-            covariance = self.factored if with_factors and self.factored else self.plain
-            laplace = Laplace(_calibrated_model(design, covariance, design.matrix[:, 1:], covariance.factors))
-            prior = learn_prior(laplace, genome, covariance.typical * covariance.scale, workers)
-            quadrature = genome.map(
-                partial(prior.place, laplace),
-                np.arange(len(genome)),
-                prior.first_quadrature(genome.abundance),
-                workers=workers,
-                work=laplace.work * 3 * prior.n_nodes(),
-                label="Fitting variances",
-            )
-            self.fitted[with_factors] = Variances(laplace.model, prior, quadrature)
-        return self.fitted[with_factors]
-
-    def full_model(self, workers: Workers) -> tuple[Model, LearntPrior, AdaptiveQuadrature]:
-        variances = self.variances(self.factored is not None, workers)
-        return variances.model, variances.prior, variances.quadrature
+    def full_model(self, workers: Workers) -> tuple[Model, LearntPrior, TestedGenes, AdaptiveQuadrature]:
+        variances, matrix = self._variances(None, self.samples.plain, workers), self.design.matrix
+        return self.model(matrix[:, 1:], matrix[:, :0]), variances.prior, variances.genes, variances.quadrature
 
     def prepare(self, hypothesis: Hypothesis, workers: Workers) -> Prepared:
-        design, genome = self.design, self.genome
+        design, genes, samples = self.design, self.genes, self.samples
+        compared = compared_samples(design.matrix, hypothesis.matrix)
+        kept = np.ones(len(genes), bool)
+        if not compared.all():
+            kept = enough_reads(genes.counts[compared], genes.sample_offsets[compared], self.needed(compared))
+            require_genes(kept := kept[genes.column])
+
         untested, tested, effects = split_design(design, hypothesis)
-        others = np.c_[design.matrix[:, 0], untested]
-        reach = measure_reach(self.logs, others, tested, self.plain, self.factored, centre=self.centre)
-        swept = reach.sweeping and not self.always_factors
-        covariance = self.plain if self.factored is None or swept else self.factored
-        with_factors = covariance is self.factored
-        variances = self.variances(with_factors, workers)
-        tested, whitening = covariance.whiten(tested, others)
+        tested, whitening = samples.covariance.whiten(tested, np.c_[design.matrix[:, 0], untested])
+        removal = remove_factors(samples, tested, kept, centre=self.self_normalised)
+        variances = self._variances(removal.offsets, removal.variances, workers)
+        effect_prior, null_share = learn_effect_prior(removal.after, _WIDEST / (tested**2).mean())
+        model, effects = self.model(untested, tested), effects @ whitening
+        comparison = Comparison(model, variances.prior, effect_prior, effects, null_share=null_share)
+        genes = replace(variances.genes, resolution=NARROWEST**2 * removal.sampling_variance)
+        prepared = Prepared(comparison, genes, variances.quadrature, compared, removal)
+        return prepared if kept.all() else prepared.take(kept)
 
-        build = partial(_calibrated_model, design, covariance, untested, tested=tested)
-        laplace, genes = Laplace(build(covariance.factors)), genome.spread(_MIXTURE_GENES)
-        along = covariance.scaling(tested).mean(axis=0)
-        look = partial(_first_look, laplace, variances.prior, along, len(covariance.excess))
-        work = laplace.work * 2 * variances.prior.n_nodes()
-        looks = genome.map(look, genes, variances.quadrature[genes], workers=workers, work=work)
-        mixture = fit_mixture(looks, design.residual_df, centre=self.centre, confounded=with_factors)
+    def needed(self, compared: np.ndarray | None) -> int:
+        """In how many of the `compared` samples a tested gene has enough reads."""
+        needed = samples_needed(self.design.matrix)
+        return needed if compared is None or compared.all() else min(needed, max(int(compared.sum()) // 3, 2))
 
-        hidden = covariance.factors + tested @ mixture.shares.T
-        model = build(hidden, confounding=max(mixture.confounding, 0.0))
-        offsets = genome.sample_offsets + tested @ mixture.shift
-        context = {
-            "with_factors": float(with_factors),
-            "swept": float(swept),
-            "log_residual_df": np.log(design.residual_df),
-            "log_tested": np.log(tested.shape[1]),
-            "log_factor_strength": np.log((self.factored or self.plain).eigenvalues.mean()),
-            "log_confounding": np.log((1 + mixture.confounding) * np.mean(1 / covariance.eigenvalues)),
-            "log_inflation": np.log(reach.inflation),
-            "plain_calls": np.sqrt(reach.calls),
-            "log_unexplained": np.log(reach.unexplained),
-            "log_chance": np.log(reach.chance + 1e-6),
-        }
-        return Prepared(
-            Comparison(model, variances.prior, mixture.prior, effects @ whitening, null_share=mixture.null_share),
-            replace(genome, sample_offsets=offsets - offsets.mean()),
-            variances.quadrature,
-            hidden,
-            context,
-            self.plain.apparent_noise,
-        )
+    def raw_effects(self, hypothesis: Hypothesis, columns: np.ndarray, workers: Workers) -> Effects:
+        """Of the tested genes at these `columns` of the counts, with no shrinkage and no hidden factors.
+
+        Every contrast reads the same fit, since the prior is the same in all directions and so are the variances.
+        """
+        untested, tested, _ = split_design(self.design, hypothesis)
+        tested = _orthonormal(np.c_[untested, tested])[:, -tested.shape[1] :]
+        model, chosen = self.model(untested, tested), np.isin(self.genes.column, columns, kind="table")
+        theta = np.zeros((model.n_parameters, len(columns)))
+        theta[: model.n_variances] = np.log(self.samples.gene_variances()[:, chosen])
+        readout = hypothesis.matrix @ np.linalg.lstsq(self.design.matrix, tested, rcond=None)[0]
+        return unshrunk_effects(model, _VAGUE, readout, theta, self.genes[chosen], workers)
 
 
-def _calibrated_model(
-    design: Design,
-    covariance: factors.SampleCovariance,
-    untested: np.ndarray,
-    hidden: np.ndarray,
-    tested: np.ndarray | None = None,
-    confounding: float = 0.0,
-) -> Model:
-    n = len(untested)
-    tested = np.empty((n, 0)) if tested is None else tested
-    untested = np.linalg.qr(np.c_[np.ones(n), untested])[0][:, 1:] * np.sqrt(n)
-    variance = np.r_[np.inf, np.full(untested.shape[1], _VAGUE), np.zeros(hidden.shape[1] + tested.shape[1])]
-    along = covariance.scaling(tested)
-    scaling = np.vstack([
-        np.zeros((1 + untested.shape[1], len(covariance.typical))),
-        covariance.excess[:, None] * covariance.scaling(covariance.factors),
-        np.broadcast_to(confounding * along.sum(axis=0) / max(len(along), 1), along.shape),
-    ])  # fmt: skip
-    columns = np.c_[np.ones(n), untested, hidden, tested]
-    return Model(columns, variance, scaling, design.random, covariance.noise, tested.shape[1])
+def _orthonormal(columns: np.ndarray) -> np.ndarray:
+    """The intercept and these columns, made orthogonal in turn, each with a mean square of 1."""
+    return np.linalg.qr(np.c_[np.ones(len(columns)), columns])[0] * np.sqrt(len(columns))
 
 
-def _wild(projection: Precision, diagonal: np.ndarray, df: int, genes: Genes) -> np.ndarray:
-    return wild_counts(genes.counts, genes.offsets, projection, diagonal, df)
-
-
-def _first_look(
-    laplace: Laplace,
-    prior: LearntPrior,
-    along: np.ndarray,
-    n_factors: int,
-    genes: Genes,
-    quadrature: AdaptiveQuadrature,
-) -> EffectEstimates:
-    model = laplace.model
-    wide = _WIDE / (model.columns[:, -model.n_tested :] ** 2).mean()
-    theta, log_weights = prior.nodes(genes, quadrature)
-    fit = laplace(genes, theta, wide)
-    likelihood = EffectLikelihood.from_fit(model, fit, theta, log_weights, wide)
-    estimate = likelihood.estimate()
-    value = np.einsum("gij,jg->ig", likelihood.axes, estimate.value)
-    variance = 1 / estimate.precision.mean(axis=0)
-    variances = np.exp(quadrature.centre[: model.n_variances])
-    hidden = slice(-model.n_tested - n_factors, -model.n_tested)
-    loading_variance = 1 / (1 / (model.scaling[hidden] @ variances) + 1 / variance)
-    return EffectEstimates(value, variance, estimate.df, along @ variances, fit.coefficients[hidden], loading_variance)
+def _main_effects(design: Design) -> list[np.ndarray]:
+    """For each column of the sample sheet, the design's columns that are its main effect."""
+    names: dict[str, list[str]] = {}
+    for variable in design.fixed.variables.values():
+        names.setdefault(variable.column, []).extend(variable.names)
+    return [np.flatnonzero(np.isin(design.columns, own)) for own in names.values()]

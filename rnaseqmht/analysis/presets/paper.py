@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from rnaseqmht.analysis.offsets import Offsets
-from rnaseqmht.analysis.presets.prepared import Prepared, ordered_genome, split_design
+from rnaseqmht.analysis.presets.prepared import Prepared, split_design, tested_genes
 from rnaseqmht.design.build import Design
 from rnaseqmht.design.terms import Hypothesis
 from rnaseqmht.model.bayes_factors import Comparison
@@ -23,7 +23,7 @@ class PaperPreset:
     """The publication's model: no noise, no hidden factors, fixed priors."""
 
     design: Design
-    genome: TestedGenes
+    genes: TestedGenes
     prior: PaperPrior
     quadrature: AdaptiveQuadrature
 
@@ -31,8 +31,8 @@ class PaperPreset:
     def learn(cls, counts: np.ndarray, design: Design, offsets: Offsets) -> Self:
         prior = PaperPrior.for_model(cls._model(design, design.matrix[:, 1:], 0))
         # With no reads, a flat intercept has no posterior.
-        genome = ordered_genome(counts, counts.max(axis=0) > 0, offsets)
-        return cls(design, genome, prior, prior.first_quadrature(genome.abundance))
+        genes = tested_genes(counts, counts.max(axis=0) > 0, offsets)
+        return cls(design, genes, prior, prior.first_quadrature(genes.covariates))
 
     @staticmethod
     def _model(design: Design, columns: np.ndarray, n_tested: int) -> Model:
@@ -40,13 +40,11 @@ class PaperPreset:
         scaling = np.zeros((len(variance), len(design.random)))
         return Model(np.c_[design.matrix[:, 0], columns], variance, scaling, design.random, None, n_tested, True)
 
-    def full_model(self, workers: Workers) -> tuple[Model, PaperPrior, AdaptiveQuadrature]:
-        return self._model(self.design, self.design.matrix[:, 1:], 0), self.prior, self.quadrature
+    def full_model(self, workers: Workers) -> tuple[Model, PaperPrior, TestedGenes, AdaptiveQuadrature]:
+        return self._model(self.design, self.design.matrix[:, 1:], 0), self.prior, self.genes, self.quadrature
 
     def prepare(self, hypothesis: Hypothesis, workers: Workers) -> Prepared:
         untested, tested, effects = split_design(self.design, hypothesis)
         model = self._model(self.design, np.c_[untested, tested], tested.shape[1])
         effect_prior = EffectPrior(np.array([COEFFICIENT_VARIANCE]), np.ones(1))
-        return Prepared(
-            Comparison(model, self.prior, effect_prior, effects), self.genome, self.quadrature, tested[:, :0], {}
-        )
+        return Prepared(Comparison(model, self.prior, effect_prior, effects), self.genes, self.quadrature)

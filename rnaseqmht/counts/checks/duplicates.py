@@ -11,6 +11,7 @@ from rnaseqmht.counts.checks.expression import FEWEST_GENES, Expression, squared
 
 GENES = 300  # the best expressed of the spread, whose counting error is least
 LANE_VARIATION = 0.02  # beyond counting error; lanes of one library have less, and separate cultures more
+LANE_SHARE = 0.1  # of the variance between most samples
 NEAR_VARIATION, NEAR_SHARE = 0.05, 0.05  # the most variation, and share of a typical nearest pair's variance
 _CHUNK = 4000
 
@@ -51,11 +52,17 @@ def _among(expression: Expression, rows: np.ndarray) -> list[Duplicate]:
     counting = (counts > 0) @ weight / size
     counting = counting[:, None] + counting
     variance = (distance - counting) / scale  # of a sample's log expression, beyond counting error
-    bound = variance + 3 * np.sqrt(2 * (weight**2).sum()) / weight.sum() * counting / scale
+    margin = 3 * np.sqrt(2 * (weight**2).sum()) / weight.sum() * counting / scale
+    bound = variance + margin
     np.fill_diagonal(bound, np.inf)
 
     copies = (distance < 0.2 * counting) & np.isfinite(bound)
-    lanes = copies | (bound < LANE_VARIATION**2)
+    # Shallow lanes cannot show that they vary so little, but can that they vary far less than other samples do.
+    lanes = (
+        copies
+        | (bound < LANE_VARIATION**2)
+        | ((variance < margin) & (bound < LANE_SHARE * np.quantile(variance, 0.75)))
+    )
     near = bound < min(NEAR_VARIATION**2, NEAR_SHARE * np.median(bound.min(axis=1)))
     return [
         Duplicate(rows[i], rows[(lanes if lanes[i].any() else near)[i]], _kind(copies[i].any(), lanes[i].any()))

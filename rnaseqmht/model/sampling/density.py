@@ -56,8 +56,8 @@ def log_density(model: Model, prior: graph.VariancePrior, effect_prior: EffectPr
 
 
 def _compile(model: Model, prior: graph.VariancePrior, effect_prior: EffectPrior | None) -> Density:
-    shape = len(model.columns), 1
-    any_gene = Genes(np.full(shape, 0.5), np.zeros(shape), np.zeros(1))  # with fractions, so that the model allows them
+    shape, covariates = (len(model.columns), 1), np.zeros((prior.n_covariates, 1))
+    any_gene = Genes(np.full(shape, 0.5), np.zeros(shape), covariates)  # with fractions, so that the model allows them
     built = graph.build(model, prior, effect_prior, any_gene)
     draws = {value: pt.tensor(value.name, shape=(None, *value.type.shape)) for value in built.value_vars}
     data = {shared: shared.type(shared.name) for shared in built.data_vars}

@@ -36,19 +36,14 @@ class SampledEvidence(ByGene):
 
 
 def sample_evidence(
-    comparison: Comparison,
-    genome: TestedGenes,
-    quadrature: AdaptiveQuadrature,
-    genes: np.ndarray,
-    workers: Workers,
-    seed: int,
+    comparison: Comparison, tested: TestedGenes, quadrature: AdaptiveQuadrature, workers: Workers, seed: int
 ) -> SampledEvidence:
-    """The evidence of `genes`. `quadrature` covers the whole genome."""
+    """The evidence of all these genes. The search for each starts from its nodes of `quadrature`."""
     task, work = partial(_sample_block, comparison, seed), (comparison.laplace.work + 500) * 5_000
     # Sampling makes many short calls from Python, so threads take turns. Processes cost seconds to start.
-    if (n_processes := min(workers.n_jobs, int(len(genes) * work / _WORK_PER_PROCESS))) > 1:
+    if (n_processes := min(workers.n_jobs, int(len(tested) * work / _WORK_PER_PROCESS))) > 1:
         workers = replace(workers, n_jobs=n_processes, processes=True)
-    return genome.map(task, genes, quadrature[genes], workers=workers, work=work, label="Sampling genes")
+    return tested.map(task, np.arange(len(tested)), quadrature, workers=workers, work=work, label="Sampling genes")
 
 
 def _sample_block(comparison: Comparison, seed: int, genes: Genes, quadrature: AdaptiveQuadrature) -> SampledEvidence:
@@ -63,15 +58,15 @@ def _sample_block(comparison: Comparison, seed: int, genes: Genes, quadrature: A
         # A stream that depends on the gene's counts alone, and not on its place in any list.
         rng = np.random.default_rng([seed, zlib.crc32(gene.counts.tobytes())])
         with np.errstate(all="ignore"):
-            rows.append(_refine(comparison, [Sampler(target, gene, quadrature[[i]], rng) for target in targets]))
+            rows.append(_refine(comparison, gene, [Sampler(target, gene, quadrature[[i]], rng) for target in targets]))
     return SampledEvidence(*map(np.array, zip(*rows, strict=True)))
 
 
-def _refine(comparison: Comparison, samplers: list[Sampler]) -> tuple[float, float, float, float, bool]:
+def _refine(comparison: Comparison, gene: Genes, samplers: list[Sampler]) -> tuple[float, float, float, float, bool]:
     """Add draws to whichever integral adds most to the error of log_bf, until that is small."""
     while True:
         integrals = [sampler.integral for sampler in samplers]
-        null, alternative, shares = _combine(comparison, np.array([integral.log_value for integral in integrals]))
+        null, alternative, shares = _combine(comparison, gene, np.array([integral.log_value for integral in integrals]))
         variances = shares**2 * [integral.variance for integral in integrals]
         matters, error = ~(shares < 0.01), np.sqrt(variances.sum())
         doubtful = matters & [integral.heavy_tailed for integral in integrals]
@@ -84,11 +79,11 @@ def _refine(comparison: Comparison, samplers: list[Sampler]) -> tuple[float, flo
         samplers[np.argmax(np.where(wanted, gains, -1))].add_draws()
 
 
-def _combine(comparison: Comparison, logs: np.ndarray) -> tuple[float, float, np.ndarray]:
+def _combine(comparison: Comparison, gene: Genes, logs: np.ndarray) -> tuple[float, float, np.ndarray]:
     """The two log marginal likelihoods, and the share of each integral in its own."""
     if not comparison.threshold:
         return logs[0], logs[1], np.ones(2)
     beyond = np.logaddexp(logs[2], logs[3])
-    null, alternative = comparison.across_threshold(logs[0], logs[1], beyond)
-    at_zero = np.exp(comparison.across_threshold(logs[0], np.array(-np.inf), beyond)[0] - null)
+    null, alternative = np.ravel(comparison.across_threshold(gene, logs[0], logs[1], beyond))
+    at_zero = np.exp(comparison.across_threshold(gene, logs[0], np.array(-np.inf), beyond)[0] - null)
     return float(null), float(alternative), np.r_[at_zero, 1 - at_zero, np.exp(logs[2:] - beyond)]

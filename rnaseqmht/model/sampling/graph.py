@@ -20,8 +20,9 @@ def gene_data(prior: VariancePrior, gene: Genes) -> dict[str, np.ndarray]:
     """All that differs from gene to gene, by the name of its ``pm.Data``."""
     whole = gene.counts[:, 0].round()
     data = {"counts": whole, "fractions": gene.counts[:, 0] - whole, "offsets": gene.offsets[:, 0]}
+    data["resolution"] = gene.resolutions.astype(float)
     if isinstance(prior, LearntPrior):
-        data |= {f"prior_{name}": values[:, 0] for name, values in vars(prior.at(gene.abundance)).items()}
+        data |= {f"prior_{name}": values[:, 0] for name, values in vars(prior.at(gene.covariates)).items()}
     return data
 
 
@@ -42,7 +43,7 @@ def build(model: Model, prior: VariancePrior, effect_prior: EffectPrior | None, 
             coefficients = pm.Normal("coefficients", 0, pt.sqrt(spread), shape=int((~flat).sum()))
             predictor += pt.dot(drawn.columns[:, ~flat], coefficients)
         if effect_prior is not None:
-            predictor += pt.dot(model.tested, _effect(effect_prior, model.n_tested))
+            predictor += pt.dot(model.tested, _effect(effect_prior, model.n_tested, data["resolution"]))
         for term, levels in zip(model.random, _random_effects(model, theta, variance), strict=True):
             predictor += term.value * levels[term.level]
         if model.noise is not None:
@@ -65,7 +66,7 @@ def point(
     if model.noise is not None:
         values["log_rate"] = latent.log_mean - gene.offsets
     if isinstance(prior, LearntPrior):
-        return values | {"beta_logodds__": prior.at(gene.abundance).logit(theta[:, :, None])[:, :, 0]}
+        return values | {"beta_logodds__": prior.at(gene.covariates).logit(theta[:, :, None])[:, :, 0]}
     return values | {"precision_log__": -theta[: model.n_variances], "rho_logit": theta[model.n_variances :]}
 
 
@@ -112,10 +113,10 @@ def _random_effects(model: Model, theta: Any, variance: Any) -> list[Any]:
     return effects
 
 
-def _effect(prior: EffectPrior, size: int) -> Any:
+def _effect(prior: EffectPrior, size: int, resolution: Any) -> Any:
     """Normals that all share one of several variances, which those of ``pm.NormalMixture`` do not."""
-    deviations = np.sqrt(prior.variances)[:, None].repeat(size, axis=1)
-    if len(deviations) == 1:
+    deviations = pt.sqrt(prior.variances[:, None].repeat(size, axis=1) + pt.maximum(resolution - prior.variances[0], 0))
+    if len(prior.variances) == 1:
         return pm.Normal("effect", 0, deviations[0])
 
     def log_density(effect: Any, weights: Any, deviations: Any) -> Any:

@@ -129,7 +129,8 @@ class Sampler:
         fit.information[..., ~fit.converged[0]] = fit.score[..., ~fit.converged[0]] = 0  # so the prior proposes
         likelihood = EffectLikelihood.from_fit(model, fit, theta[:, None], np.zeros(1), variance)
         likelihood = replace(likelihood, value=likelihood.value + self._anchor)
-        return EffectMixture.posterior(likelihood, comparison.effect_prior, bounds)
+        own = comparison.effect_prior.widths(self._gene.resolutions)[:, 0]
+        return EffectMixture.posterior(likelihood, replace(comparison.effect_prior, variances=own), bounds)
 
     def _log_likelihood(self, theta: np.ndarray) -> np.ndarray:
         """Laplace's, at (parameters, draws) values of theta."""
@@ -144,7 +145,7 @@ class Sampler:
         if isinstance(prior, PaperPrior):
             grid = self._target.grid
             return Cells(grid.theta, normalised(self._log_likelihood(grid.theta) + grid.log_weights)[1])
-        priors = prior.at(self._gene.abundance)
+        priors = prior.at(self._gene.covariates)
         found = locate(
             lambda theta, _: self._log_likelihood(theta[:, :, 0])[:, None] + priors.log_density(theta), start
         )

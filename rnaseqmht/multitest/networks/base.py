@@ -111,6 +111,7 @@ def load_network(path: str | PathLike[str]) -> Network:
                     f"{path} has format {description['format']}, and this version of rnaseqmht reads format "
                     f"{FORMAT_VERSION}. Use the version that wrote it, or train the network again."
                 )
+            description["configuration"].pop("safeguards", None)  # in files of 0.1.0, where rules followed the network
             network = pkgutil.resolve_name(f"{__package__}.{_CLASSES[description['kind']]}")(
                 **description["configuration"]
             )

@@ -1,0 +1,174 @@
+"""The record of an analysis in words: the steps that ran, what the fit learnt, and what a reader should act on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rnaseqmht.analysis.libraries import TERM
+from rnaseqmht.analysis.presets.calibrated import CalibratedPreset
+from rnaseqmht.analysis.question import Question
+from rnaseqmht.counts.normalise import MIN_COUNT
+from rnaseqmht.factors.removal import Removal
+from rnaseqmht.model.outliers import LIFTED_BF
+from rnaseqmht.multitest.classify import FEWEST_TESTS
+from rnaseqmht.results.analysis import Analysis
+from rnaseqmht.results.methods import PAPER
+from rnaseqmht.results.summary import criterion
+
+if TYPE_CHECKING:
+    from rnaseqmht.analysis.answer import Answer
+    from rnaseqmht.analysis.fit import Fit
+
+# By the words that cite each.
+_WORKS = {
+    "Cabras and Castellanos": PAPER,
+    "Leek and Storey": "Leek, J. T. and Storey, J. D. (2007). Capturing heterogeneity in gene expression studies by "
+    "surrogate variable analysis. PLoS Genetics 3, e161.",
+    "Smyth": "Smyth, G. K. (2004). Linear models and empirical Bayes methods for assessing differential expression in "
+    "microarray experiments. Statistical Applications in Genetics and Molecular Biology 3, article 3.",
+    "Stephens": "Stephens, M. (2017). False discovery rates: a new deal. Biostatistics 18, 275-294.",
+    "Benjamini and Hochberg": "Benjamini, Y. and Hochberg, Y. (1995). Controlling the false discovery rate: a "
+    "practical and powerful approach to multiple testing. Journal of the Royal Statistical Society B 57, 289-300.",
+}
+_LESS_WEIGHT = 0.8  # below which a sample's weight is worth a mention
+
+
+def record(fit: Fit, question: Question, answer: Answer) -> Analysis:
+    hypothesis, calls, removal = question.hypothesis, answer.calls, answer.prepared.removal
+    notes = list(fit.notes)
+    if calls.method == "bh":
+        notes.append(
+            f"With fewer than {FEWEST_TESTS} tested genes, q-values come from Benjamini-Hochberg, not the network."
+        )
+    if answer.sampled is not None and len(answer.sampled) < len(answer.fitted):
+        notes.append(
+            f"PyMC recomputed {len(answer.sampled):,} of the tested genes. The others keep their Laplace values."
+        )
+    analysis = Analysis(
+        design=fit.design.formula,
+        hypothesis=hypothesis.label,
+        column=hypothesis.column,
+        levels=hypothesis.levels,
+        subject=fit.design.subject,
+        preset=fit.preset,
+        engine=question.engine,
+        method=calls.method,
+        fdr=question.fdr,
+        min_log2_fc=question.min_log2_fc,
+        readings=fit.design.readings,
+        notes=tuple(notes),
+        versions=dict(_versions(question.engine)),
+        layer=fit.layer,
+        sheet_order=fit.sheet_order,
+        factor_shares=() if removal is None else tuple(removal.shares.tolist()),
+    )
+    learnt = [] if removal is None else [_of_factors(removal), *_of_references(fit, answer, removal)]
+    usual = not isinstance(fit.learnt, CalibratedPreset) or (
+        fit.learnt.self_normalised and answer.prepared.genes.gene_offsets is None
+    )
+    unusual = [] if usual else [fit.normalisation]
+    guarded = list(_of_safeguard(question, answer))
+    steps = (
+        *_model_steps(fit, answer),
+        *learnt,
+        *_test_steps(question, answer),
+        f"Genes were called {criterion(analysis)}.",
+        *guarded,
+    )
+    works = tuple(work for words, work in _WORKS.items() if any(words in step for step in steps))
+    return Analysis(**vars(analysis) | {"steps": steps, "references": works, "facts": (*unusual, *learnt, *guarded)})
+
+
+def _model_steps(fit: Fit, answer: Answer) -> Iterator[str]:
+    genes, design = answer.prepared.genes, fit.design
+    sizes = f"Of {len(fit.var):,} genes in {len(fit.samples):,} samples, {answer.fitted.sum():,} were tested"
+    if not isinstance(fit.learnt, CalibratedPreset):
+        yield f"{sizes}: those with any reads."
+        yield fit.normalisation
+        yield (
+            f"Each gene's counts were described by a Poisson model with the design {design.formula} and the fixed "
+            "priors of Cabras and Castellanos (2024), with no allowance for extra variation between samples."
+        )
+        return
+    needed = fit.learnt.needed(answer.prepared.compared)
+    yield f"{sizes}: those with {MIN_COUNT} normalised reads or more in at least {needed} of the compared samples."
+    yield fit.normalisation
+    yield f"Each gene's counts were described by a Poisson log-normal mixed model with the design {design.formula}."
+    if design.random and design.random[-1].name == TERM:
+        yield "Samples that agreed to within counting noise shared a random effect, as lanes of one library."
+    if lighter := int((fit.learnt.samples.covariance.noise > 1 / _LESS_WEIGHT).sum()):
+        yield f"Noisier samples ({lighter:,}) were given less weight."
+    if outliers := int((genes.left_out >= 0).sum()):
+        yield (
+            f"In {outliers:,} of the genes one outlying count was left out, which could raise the Bayes factor to "
+            f"{LIFTED_BF:g} at most."
+        )
+    yield (
+        "Variances and fold changes were shrunk by priors learnt across genes (after Smyth 2004 and Stephens 2017), "
+        "and hidden factors were sought in the residuals (after Leek and Storey 2007)."
+    )
+
+
+def _of_factors(removal: Removal) -> str:
+    if removal.offsets is None and not removal.chance.narrow:
+        return "No hidden factor was removed: the effect moves the bulk of genes further than chance could."
+    if not (n := len(removal.shares)):
+        return "No hidden factor was removed."
+    moved = np.median(
+        np.linalg.norm(removal.after.value - removal.before.value, axis=0) / np.sqrt(removal.before.variance)
+    )
+    return (
+        f"Hidden factors ({n}) were removed with a mean weight of {removal.weights.mean():.2f}, which left the "
+        f"typical gene {removal.error_ratio:.2f} times its standard error and moved its estimate by {moved:.2f} of one."
+    )
+
+
+def _of_references(fit: Fit, answer: Answer, removal: Removal) -> Iterator[str]:
+    assert isinstance(fit.learnt, CalibratedPreset)
+    tested = answer.prepared.genes.column
+    used = [
+        f"{match.name} ({match.reference.source}), which knew {(match.rows[tested] >= 0).sum():,} tested genes"
+        for match in fit.learnt.references
+    ]
+    if used:
+        gained = max(removal.variances.prior_df - removal.variances.unaided_df, 0)
+        yield (
+            f"How much each gene varies was also judged from {', and from '.join(used)}. For that purpose it was worth "
+            f"{gained:.1f} extra replicates."
+        )
+
+
+def _test_steps(question: Question, answer: Answer) -> Iterator[str]:
+    claim = f"an absolute log2 fold change above {question.min_log2_fc:g}" if question.min_log2_fc else "an effect"
+    engine = "Laplace approximation"
+    if answer.sampled is not None:
+        rest = " and Laplace approximation for the rest" * (len(answer.sampled) < len(answer.fitted))
+        engine = f"importance sampling with PyMC for {len(answer.sampled):,} genes{rest}"
+    yield f"For the test ({question.hypothesis.label}), the Bayes factor for {claim} was computed by {engine}."
+    if answer.calls.method == "bh":
+        yield "P-values were adjusted by the procedure of Benjamini and Hochberg (1995)."
+    else:
+        yield (
+            f"A {'custom' if answer.calls.method == 'custom' else 'pretrained'} convolutional neural network read the "
+            "ordered Bayes factors and gave each gene a probability of differential expression (after Cabras and "
+            "Castellanos 2024), from which q-values were computed."
+        )
+
+
+def _of_safeguard(question: Question, answer: Answer) -> Iterator[str]:
+    if withheld := int(answer.calls.withheld.sum()):
+        yield (
+            f"The safeguard withheld {withheld:,} of the network's calls, since the list must end before any gene "
+            f"whose own p-value is above {question.fdr:g}."
+        )
+
+
+@cache
+def _versions(engine: str) -> dict[str, str]:
+    names = ["rnaseqmht", "anndata", "numba", "numpy", "pandas", "scipy", "torch"] + ["pymc"] * (engine == "pymc")
+    return {name: version(name) for name in names}
