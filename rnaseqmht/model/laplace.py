@@ -63,7 +63,7 @@ class Laplace:
         """The kernels' (nodes, parameters, genes), with the last gene repeated to fill the lanes."""
         model, (_, n_nodes, n_genes) = self.model, theta.shape
         n_terms = len(model.random)
-        padded = np.zeros((n_nodes, self._layout.dense_prior.shape[1] - 1, -(-n_genes // WIDTH) * WIDTH))
+        padded = np.zeros((n_nodes, self._layout.n_parameters, -(-n_genes // WIDTH) * WIDTH))
         parameters = padded[:, :, :n_genes]
         variances = np.exp(theta[: model.n_variances].clip(-30, 12))
         parameters[:, int(model.noise is None) : 1 + n_terms] = variances.swapaxes(0, 1)
@@ -110,7 +110,7 @@ class Laplace:
         system = np.empty((n_nodes, tested + 1, tested + 1, len(only)))
         system[:, row, column] = system[:, column, row] = results[:, 2:]
         for i, prior in enumerate(layout.dense_prior[len(coefficients) - tested :]):
-            system[:, i, i] -= 1 / (prior[0] + prior[1:] @ parameters)
+            system[:, i, i] -= 1 / (prior[0] + parameters[:, -1])
         converged = results[:, 1] < tolerance**2
         log_likelihood = np.where(converged, results[:, 0], -np.inf)
         if not converged.all():  # a failed fit may hold NaN, which must not reach what is learnt from all genes

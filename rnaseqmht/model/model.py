@@ -42,14 +42,12 @@ class Genes:
 class Model:
     """The part of the model that all genes share.
 
-    The coefficients are independent normals. Coefficient i has variance ``variance[i] + scaling[i] @ variances``,
-    where an infinite variance stands for a flat prior of density 1. The last `n_tested` have the effect's variance
-    on top of that under the alternative, and nothing more under the null.
+    The coefficients are independent normals, and an infinite `variance` stands for a flat prior of density 1. The last
+    `n_tested` have the effect's variance on top of theirs under the alternative, and nothing more under the null.
     """
 
-    columns: np.ndarray  # (samples, coefficients): fixed effects, hidden factors, tested effects
+    columns: np.ndarray  # (samples, coefficients): the untested effects, then the tested ones
     variance: np.ndarray  # (coefficients,)
-    scaling: np.ndarray  # (coefficients, n_variances)
     random: tuple[RandomTerm, ...]
     noise: np.ndarray | None  # (samples,)
     n_tested: int = 0
@@ -85,9 +83,8 @@ class Model:
 
     def without_effect(self) -> Self:
         """The null's model, less the coefficients that it holds at zero."""
-        free = (self.variance > 0) | self.scaling.any(axis=1)
-        columns, variance, scaling = self.columns[:, free], self.variance[free], self.scaling[free]
-        return replace(self, columns=columns, variance=variance, scaling=scaling, n_tested=0)
+        free = self.variance > 0
+        return replace(self, columns=self.columns[:, free], variance=self.variance[free], n_tested=0)
 
     def rho(self, logit: Any) -> Any:
         """An AR(1) correlation from its entry in theta, for arrays and tensors alike.

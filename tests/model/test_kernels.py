@@ -30,8 +30,7 @@ TERMS = st.lists(st.sampled_from([[SUBJECT], [SLOPE], [SERIES], PAIR, TRIPLE]), 
 def problem(seed, random, n_genes=1, depth=3.0):
     rng, n = np.random.default_rng(seed), len(random[0].level) if random else N
     columns = np.c_[np.ones(n), rng.normal(size=(n, 5))]
-    scaling = np.r_[np.zeros((3, 1 + len(random))), rng.random((3, 1 + len(random)))]
-    model = Model(columns, np.r_[np.inf, 4, 4, 0, 0, 0], scaling, random, rng.uniform(0.5, 2, n), 2, True)
+    model = Model(columns, np.r_[np.inf, 4, 4, 1, 0, 0], random, rng.uniform(0.5, 2, n), 2, True)
     offsets = rng.normal(0, 0.3, (n, n_genes))
     counts = rng.poisson(np.exp(offsets + depth * rng.uniform(0.5, 2, n_genes))).astype(float)
     return model, Genes(counts, offsets, np.zeros(n_genes)), rng.normal(-1.5, 1, (model.n_parameters, 3, n_genes))
@@ -39,7 +38,7 @@ def problem(seed, random, n_genes=1, depth=3.0):
 
 def dense_laplace(model, gene, theta, effect_variance):
     variances = np.exp(theta[: model.n_variances])
-    blocks = [np.diag(model.variance[1:] + (model.scaling @ variances)[1:] + np.r_[0, 0, 0, 1, 1] * effect_variance)]
+    blocks = [np.diag(model.variance[1:] + np.r_[0, 0, 0, 1, 1] * effect_variance)]
     partials = iter(np.tanh(theta[model.n_variances + len(model.autoregressive) :] / 2))
     for term, variance in zip(model.random, variances[1:], strict=True):
         correlation = np.eye(term.n_levels)
@@ -109,7 +108,7 @@ def test_a_gene_does_not_depend_on_its_neighbours(seed, random):
 
 def test_the_correction_is_stirlings_for_one_rate():
     """With one flat intercept the exact likelihood is a gamma function, and Laplace's method is Stirling's formula."""
-    model = Model(np.ones((4, 1)), np.array([np.inf]), np.zeros((1, 0)), (), None)
+    model = Model(np.ones((4, 1)), np.array([np.inf]), (), None)
     gene, theta = Genes(np.array([[1.0], [0], [1], [1]]), np.zeros((4, 1)), np.zeros(1)), np.empty((0, 1, 1))
     plain, corrected = (Laplace(model)(gene, theta, corrected=k).log_likelihood + saturated(gene) for k in (0, 1))
     assert abs(corrected - np.log(2 / 4**3)) < 0.004 < 0.02 < abs(plain - np.log(2 / 4**3))

@@ -52,8 +52,7 @@ def test_with_vague_priors_the_fit_is_reml(gene):
     theirs = FITS.loc[gene]
     design = build_design(f"~ group + dose {RANDOM[theirs['case']]}", SAMPLES)
     columns = np.c_[np.ones(len(SAMPLES)), SAMPLES["group"] == "b", SAMPLES["dose"]]
-    scaling = np.zeros((3, 1 + len(design.random)))
-    model = Model(columns, np.array([np.inf, 0, 0]), scaling, design.random, np.ones(len(SAMPLES)), n_tested=2)
+    model = Model(columns, np.array([np.inf, 0, 0]), design.random, np.ones(len(SAMPLES)), n_tested=2)
     genes = Genes(np.array(SAMPLES[[gene]], float), np.log(np.array(SAMPLES[["size_factor"]])), np.zeros(1))
     laplace = Laplace(model)
 

@@ -74,8 +74,7 @@ class CalibratedPreset:
         n = len(untested)
         columns = np.c_[np.ones(n), _orthonormal(untested)[:, 1:], tested]
         variance = np.r_[np.inf, np.full(untested.shape[1], _VAGUE), np.zeros(tested.shape[1])]
-        scaling = np.zeros((len(variance), 1 + len(self.design.random)))
-        return Model(columns, variance, scaling, self.design.random, self.samples.covariance.noise, tested.shape[1])
+        return Model(columns, variance, self.design.random, self.samples.covariance.noise, tested.shape[1])
 
     def _variances(self, adjustment: np.ndarray | None, moderated: Moderated, workers: Workers) -> Variances:
         if adjustment is None and self.plain:

@@ -37,8 +37,7 @@ class PaperPreset:
     @staticmethod
     def _model(design: Design, columns: np.ndarray, n_tested: int) -> Model:
         variance = np.r_[np.inf, np.full(columns.shape[1] - n_tested, COEFFICIENT_VARIANCE), np.zeros(n_tested)]
-        scaling = np.zeros((len(variance), len(design.random)))
-        return Model(np.c_[design.matrix[:, 0], columns], variance, scaling, design.random, None, n_tested, True)
+        return Model(np.c_[design.matrix[:, 0], columns], variance, design.random, None, n_tested, True)
 
     def full_model(self, workers: Workers) -> tuple[Model, PaperPrior, TestedGenes, AdaptiveQuadrature]:
         return self._model(self.design, self.design.matrix[:, 1:], 0), self.prior, self.genes, self.quadrature

@@ -34,8 +34,9 @@ class Layout(NamedTuple):
     gap: np.ndarray  # (random effects,) time since the effect before; inf where there is none
     tied: np.ndarray  # (any, 2) an entry of the prior precision of correlated effects, and the parameter that holds it
     dense: np.ndarray  # (samples, columns + 3); the columns of zeros let four sums run together
-    dense_prior: np.ndarray  # (columns, 1 + parameters) a column's prior variance is this row times (1, parameters)
+    dense_prior: np.ndarray  # (columns, 2) a column's prior variance is this row times (1, the effect's variance)
     noise: np.ndarray  # (samples,) multiplies the noise's variance
+    n_parameters: int
 
 
 class Work(NamedTuple):
@@ -62,7 +63,7 @@ class Work(NamedTuple):
 
 def make_work(layout: Layout, n_tested: int) -> Work:
     sizes = [len(layout.noise)] * 9 + [len(layout.row)] * 2 + [len(layout.start) - 1] * 4
-    sizes += [layout.dense_prior.shape[1] - 1, n_tested * (n_tested + 3) // 2]
+    sizes += [layout.n_parameters, n_tested * (n_tested + 3) // 2]
     space = lanes.empty(sum(sizes))
     return Work(*(space[end - size : end] for size, end in zip(sizes, accumulate(sizes), strict=True)))
 
@@ -125,10 +126,8 @@ def make_layout(model: Model, places: list[np.ndarray]) -> Layout:
     tied = [(at, 1 + 2 * len(random) + i) for i, slots in enumerate(entries) for at in slots]
 
     dense = np.c_[model.columns, np.zeros((n_samples, 3))].copy(order="C")
-    dense_prior = np.zeros((n_dense, 3 + 2 * len(random) + len(pairs)))
-    dense_prior[:, 0] = np.maximum(model.variance, _PINNED)
-    dense_prior[:, 1 + (model.noise is None) : 2 + len(random)] = model.scaling
-    dense_prior[n_dense - model.n_tested :, -1] = 1
+    dense_prior = np.c_[np.maximum(model.variance, _PINNED), np.arange(n_dense) >= n_dense - model.n_tested].copy()
     noise = np.zeros(n_samples) if model.noise is None else np.array(model.noise, float)
     by_effect = term, panels, gap, np.array(tied, np.int64).reshape(-1, 2)
-    return Layout(start, row, unknown, value, slot.copy(), *by_effect, dense, dense_prior, noise)
+    n_parameters = 2 + 2 * len(random) + len(pairs)
+    return Layout(start, row, unknown, value, slot.copy(), *by_effect, dense, dense_prior, noise, n_parameters)

@@ -56,13 +56,12 @@ def _prior_precision(layout: Layout, parameter: np.ndarray, prior: np.ndarray) -
     An infinite variance is a flat prior of density 1.
     """
     n_random, n_terms = len(layout.term), layout.unknown.shape[1]
+    effect_variance = get(parameter, len(parameter) - 1)
     log_det, product = full(0.0), full(1.0)
     for i in range(len(layout.start) - 1):
         if i >= n_random:
-            row = (i - n_random) * (1 + len(parameter))
-            variance = full(item(layout.dense_prior, row))
-            for k in range(len(parameter)):
-                variance += get(parameter, k) * item(layout.dense_prior, row + 1 + k)
+            row = 2 * (i - n_random)
+            variance = item(layout.dense_prior, row) + item(layout.dense_prior, row + 1) * effect_variance
             precision = 1.0 / variance
             log_det += if_less(0.0, precision, 0.0, np.log(2 * np.pi))
         else:

@@ -39,8 +39,7 @@ def build(model: Model, prior: VariancePrior, effect_prior: EffectPrior | None, 
 
         predictor = pt.dot(drawn.columns[:, flat], pm.Flat("intercept", shape=int(flat.sum())))
         if not flat.all():
-            spread = drawn.variance[~flat] + (pt.dot(drawn.scaling[~flat], variance) if drawn.scaling.any() else 0)
-            coefficients = pm.Normal("coefficients", 0, pt.sqrt(spread), shape=int((~flat).sum()))
+            coefficients = pm.Normal("coefficients", 0, np.sqrt(drawn.variance[~flat]), shape=int((~flat).sum()))
             predictor += pt.dot(drawn.columns[:, ~flat], coefficients)
         if effect_prior is not None:
             predictor += pt.dot(model.tested, _effect(effect_prior, model.n_tested, data["resolution"]))
