@@ -53,6 +53,16 @@ def test_the_methods_are_the_recorded_steps_and_nothing_else():
     assert written.references == ("A title.",)
 
 
+@pytest.mark.parametrize("option", ["size_factors", "control_genes"])
+def test_the_methods_say_how_the_counts_were_really_normalised(option, tmp_path):
+    adata = mht.datasets.example()[:, :300].copy()
+    value = {"size_factors": adata.X.sum(axis=1), "control_genes": list(adata.var_names[:60])}[option]
+    ranking = mht.rank_genes(adata, "~ condition", ("condition", "treated", "control"), **{option: value})
+    paragraph = text_of(ranking, tmp_path).partition('id="methods-text">')[2]
+    assert "robust size factors" not in paragraph and ("control genes" in paragraph) == (option == "control_genes")
+    assert all(words in paragraph for words in ("normalised by", "reads or more", "shrunk", "Transfer learning"))
+
+
 def test_gene_sets_are_in_the_methods_only_if_they_are_shown(tmp_path):
     sets = pd.DataFrame(
         {"size": 9, "direction": "up", "qvalue": 0.01, "significant": True, "leading_genes": "G9"}, ["a"]
