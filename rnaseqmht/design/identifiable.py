@@ -30,7 +30,7 @@ def check_identifiable(formula: Formula, random: RandomEffects, matrix: np.ndarr
             owners += [spec] * (term.partners + 1)
             terms.append(term)
 
-    overlap, known = _overlaps(terms, pairs, matrix), [0]
+    overlap, known = overlaps(terms, pairs, matrix), [0]
     for i, ((a, b), owner) in enumerate(zip(pairs, owners, strict=True)):
         if isinstance(owner, str):
             continue
@@ -81,7 +81,7 @@ def _already_fixed(formula: Formula, spec: RandomSpec, simpler: list[Formula]) -
     )
 
 
-def _overlaps(terms: Sequence[RandomTerm], pairs: list[tuple[int, int]], matrix: np.ndarray) -> np.ndarray:
+def overlaps(terms: Sequence[RandomTerm], pairs: list[tuple[int, int]], matrix: np.ndarray) -> np.ndarray:
     """trace(M Ki M Kj), where M removes the fixed effects and K = (Za Zb' + Zb Za') / 2 for a pair (a, b).
 
     With M = I - QQ', Za'M Zc is Za'Zc - (Za'Q)(Zc'Q)'. Products of two are expanded, so that nothing dense is levels by

@@ -27,6 +27,12 @@ class RandomTerm:
         return int(self.level.max()) + 1
 
 
+def correlated_runs(terms: tuple[RandomTerm, ...]) -> list[range]:
+    """The runs of terms whose effects are correlated."""
+    ends = {t - term.partners: t + 1 for t, term in enumerate(terms) if term.partners}
+    return [range(first, end) for first, end in ends.items()]
+
+
 @dataclass(frozen=True)
 class Hypothesis:
     """The null hypothesis that ``matrix @ beta`` is zero."""

@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from rnaseqmht.design.terms import RandomTerm
+from rnaseqmht.design.terms import RandomTerm, correlated_runs
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,7 @@ class Model:
     @cached_property
     def correlated(self) -> list[range]:
         """The runs of random terms whose effects are correlated, in the order of theta."""
-        ends = {t - term.partners: t + 1 for t, term in enumerate(self.random) if term.partners}
-        return [range(first, end) for first, end in ends.items()]
+        return correlated_runs(self.random)
 
     @property
     def n_parameters(self) -> int:
