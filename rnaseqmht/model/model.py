@@ -30,8 +30,8 @@ class Genes:
         return self.counts.shape[1]
 
     def take(self, genes: np.ndarray | list[int]) -> "Genes":
-        arrays = (values.take(genes, axis=1) for values in (self.counts, self.offsets, self.covariates))
-        return Genes(*arrays, resolution=self.resolutions[genes])
+        counts, offsets, covariates = (x.take(genes, axis=1) for x in (self.counts, self.offsets, self.covariates))
+        return Genes(counts, offsets, covariates, self.resolutions[genes])
 
     @property
     def resolutions(self) -> np.ndarray:
