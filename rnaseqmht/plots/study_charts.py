@@ -174,14 +174,20 @@ def gene_across(results: Results, name: str) -> tuple[str, Chart]:
     y = np.concatenate([ranking.normalised_counts()[gene] * per_million(ranking) for ranking in firsts]) + 1
     samples = pd.concat([ranking.samples for ranking in firsts])
     columns = list(dict.fromkeys(name for rankings in of_groups.values() for name in compared_columns(rankings)))
+
+    def levels(names: list[str]) -> pd.Categorical:
+        if not names:
+            return pd.Categorical(["all samples"] * len(samples))
+        return sample_groups(samples, names, firsts[0].analysis.sheet_order, named=False)
+
     if results.by is None:
         along = max(columns, key=lambda column: samples[column].nunique(), default=None)
-        stages = _levels(samples, [along] if along else [])
+        stages = levels([along] if along else [])
     else:
         along = results.by
         stages = pd.Categorical(np.repeat(list(of_groups), [len(each.samples) for each in firsts]), list(of_groups))
     columns = [column for column in columns if column != along]
-    lanes = _levels(samples, columns)
+    lanes = levels(columns)
     width = 0.75 / len(lanes.categories)
     jitter = (np.arange(len(y)) * 0.618 % 1 - 0.5) * 0.4
     x = stages.codes + width * (lanes.codes - (len(lanes.categories) - 1) / 2 + jitter)
@@ -193,7 +199,3 @@ def gene_across(results: Results, name: str) -> tuple[str, Chart]:
     axis = Axis(along or "", ticks=dict(enumerate(stages.categories)), limits=(-0.6, len(stages.categories) - 0.4))
     chart = Chart(axis, Axis("Counts per million + 1", "log"), series, legend_title=", ".join(columns))
     return gene_names(firsts[0].table, row)[0], chart
-
-
-def _levels(samples: pd.DataFrame, columns: list[str]) -> pd.Categorical:
-    return sample_groups(samples, columns, named=False) if columns else pd.Categorical(["all samples"] * len(samples))

@@ -30,9 +30,14 @@ def compared_columns(rankings: Sequence[Ranking]) -> list[str]:
     return [name for name in known if samples[name].dtype.kind not in "iuf" or samples[name].nunique() <= MOST_VALUES]
 
 
-def sample_groups(samples: pd.DataFrame, columns: Sequence[str], *, named: bool = True) -> pd.Categorical:
+def sample_groups(
+    samples: pd.DataFrame, columns: Sequence[str], sheet_order: Sequence[str], *, named: bool = True
+) -> pd.Categorical:
     """Each sample's combination of levels, as in "condition act, hours 6", in the order of the levels."""
-    levels = [pd.Categorical(samples[name].astype(object).map(str), level_order(samples[name])) for name in columns]
+    levels = [
+        pd.Categorical(samples[name].astype(object).map(str), level_order(samples[name], sheet_order))
+        for name in columns
+    ]
     words = [[f"{name} " * named + level for level in each] for name, each in zip(columns, levels, strict=True)]
     labels = np.array(list(map(", ".join, zip(*words, strict=True))))
     order = np.lexsort([each.codes for each in reversed(levels)])
@@ -50,7 +55,7 @@ def group_means(rankings: Sequence[Ranking]) -> pd.DataFrame:
     ranking = rankings[0]
     if not (columns := compared_columns(rankings)):
         return pd.DataFrame(index=ranking.counts.columns)
-    groups = sample_groups(ranking.samples, columns)
+    groups = sample_groups(ranking.samples, columns, ranking.analysis.sheet_order)
     members = groups.codes == np.arange(len(groups.categories))[:, None]
     means = members / members.sum(axis=1, keepdims=True) @ ranking.normalised_counts().to_numpy()
     return pd.DataFrame(means.T, ranking.counts.columns, list(groups.categories))

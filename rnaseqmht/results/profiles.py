@@ -41,7 +41,7 @@ def profiles(ranking: Ranking) -> pd.DataFrame:
 
 
 def _order(ranking: Ranking, column: str) -> list[str]:
-    return level_order(ranking.samples[column], getattr(ranking.analysis, "sheet_order", ()))
+    return level_order(ranking.samples[column], ranking.analysis.sheet_order)
 
 
 def effect_order(ranking: Ranking) -> list[str]:

@@ -24,8 +24,7 @@ def test_everything_comes_back_from_a_file_and_the_samples_are_held_once(tmp_pat
         assert_same(loaded[key], results[key])
     assert len({id(ranking.counts) for ranking in loaded.values()}) == 2
     frames = [part for part in adata.uns["rnaseqmht"]["parts"].values() if isinstance(part, pd.DataFrame)]
-    checks = len({id(ranking.sample_checks) for ranking in results.values()})
-    assert [sum(name in frame for frame in frames) for name in ("size_factor", "time", "symbol")] == [checks, 2, 1]
+    assert [sum(name in frame for frame in frames) for name in ("size_factor", "time", "symbol")] == [2, 2, 1]
 
 
 def test_storage_refuses_to_lose_or_mistake_anything():
