@@ -14,7 +14,6 @@ from rnaseqmht.analysis.presets.calibrated import CalibratedPreset
 from rnaseqmht.analysis.question import Question
 from rnaseqmht.counts.normalise import MIN_COUNT
 from rnaseqmht.factors.removal import Removal
-from rnaseqmht.model.outliers import LIFTED_BF
 from rnaseqmht.multitest.classify import FEWEST_TESTS
 from rnaseqmht.results.analysis import Analysis
 from rnaseqmht.results.methods import PAPER
@@ -104,10 +103,7 @@ def _model_steps(fit: Fit, answer: Answer) -> Iterator[str]:
     if lighter := int((fit.learnt.samples.covariance.noise > 1 / _LESS_WEIGHT).sum()):
         yield f"Noisier samples ({lighter:,}) were given less weight."
     if outliers := int((genes.left_out >= 0).sum()):
-        yield (
-            f"In {outliers:,} of the genes one outlying count was left out, which could raise the Bayes factor to "
-            f"{LIFTED_BF:g} at most."
-        )
+        yield f"In {outliers:,} of the genes, one outlying count was left out."
     yield (
         "Variances and fold changes were shrunk by priors learnt across genes (after Smyth 2004 and Stephens 2017), "
         "and hidden factors were sought in the residuals (after Leek and Storey 2007)."
@@ -119,12 +115,11 @@ def _of_factors(removal: Removal) -> str:
         return "No hidden factor was removed: the effect moves the bulk of genes further than chance could."
     if not (n := len(removal.shares)):
         return "No hidden factor was removed."
-    moved = np.median(
-        np.linalg.norm(removal.after.value - removal.before.value, axis=0) / np.sqrt(removal.before.variance)
-    )
+    change = np.linalg.norm(removal.after.value - removal.before.value, axis=0)
     return (
-        f"Hidden factors ({n}) were removed with a mean weight of {removal.weights.mean():.2f}, which left the "
-        f"typical gene {removal.error_ratio:.2f} times its standard error and moved its estimate by {moved:.2f} of one."
+        f"Hidden factors ({n}) were removed with a mean weight of {removal.weights.mean():.2f}. For the typical gene "
+        f"this cut the standard error by {100 * max(1 - removal.error_ratio, 0):.0f}%, and moved the estimate by "
+        f"{100 * np.median(change / np.sqrt(removal.before.variance)):.0f}% of it."
     )
 
 

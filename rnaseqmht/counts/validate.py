@@ -18,10 +18,9 @@ CELL_COUNT_COLUMNS = ["n_cells", "psbulk_cells", "psbulk_n_cells", "n_obs_aggreg
 NOTES = "rnaseqmht_read"  # the key in `uns` of the sentences that say how the counts were read
 SHEET_ORDER = "rnaseqmht_sheet_order"  # the key in `uns` of the samples' names, in the order of the sheet's rows
 # What HTSeq (before version 0.5.4 without "__") and STAR list among the genes: the reads that they gave to none.
-TALLIES = (
-    r"(__)?(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
-    r"|N_(unmapped|multimapping|noFeature|ambiguous)"
-)
+_HTSEQ = ["no_feature", "ambiguous", "too_low_aQual", "not_aligned", "alignment_not_unique"]
+_TALLIES = [*_HTSEQ, *(f"__{name}" for name in _HTSEQ), "N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"]
+TALLIES = "|".join(_TALLIES)
 PSEUDOBULK = 'Sum the cells of each sample first: mht.pseudobulk(cells, by=["donor", "condition"]).'
 
 
@@ -40,7 +39,7 @@ def analysable(adata: AnnData, layer: str | None = None) -> AnnData:
     _check_anndata(adata)
     if not (isinstance(adata.obs, pd.DataFrame) and isinstance(adata.var, pd.DataFrame)):
         adata = _part(adata, slice(None), slice(None), [])
-    tallies = np.asarray(adata.var_names.astype(str).str.fullmatch(TALLIES))
+    tallies = adata.var_names.isin(_TALLIES)
     empty = np.zeros(adata.n_obs, bool)
     if any(column in adata.obs for column in CELL_COUNT_COLUMNS):
         empty[:] = ~dense(_chosen(adata, layer)[1]).any(axis=1)

@@ -26,7 +26,7 @@ _LEAST_SHARE = 0.01  # of the variance, that each source keeps
 @dataclass(frozen=True)
 class SampleCovariance:
     typical: np.ndarray  # (sources,) variances for a gene of scale 1; the first multiplies the median of D
-    noise: np.ndarray  # (samples,) what the model multiplies each sample's biological variance by; at least 1
+    noise: np.ndarray  # (samples,) what the model multiplies each sample's biological variance by; typically 1
     apparent_noise: np.ndarray  # (samples,) each sample's variance over the median sample's, as measured
     precision: Precision  # the inverse covariance
     projection: Precision  # P, such that y'Py is the generalised residual sum of squares
@@ -118,6 +118,7 @@ def learn_covariance(
     precision = Precision.of(typical[0] * total / np.median(total), roots, typical[1:])
     projection = precision.allowing(basis)
     noise = 1 + np.expm1(excess) * (1 + counted / biological)
+    noise /= np.quantile(noise, 0.5, method="lower")
     overlaps = projection.overlaps(roots, typical[1:], df)
     sample_df = precision.diagonal * projection.quadratic()
     return SampleCovariance(typical, noise, apparent, precision, projection, roots, overlaps, sample_df)
@@ -131,7 +132,7 @@ def least_variance(counting: np.ndarray) -> np.ndarray:
 def _credible(logs: np.ndarray, basis: np.ndarray) -> np.ndarray:
     """The part of each sample's log excess of variance that the model allows for: its group's, and its own if large.
 
-    No sample gets more weight than those of the quietest group.
+    It is zero for the samples of the quietest group.
     """
     logs, group = logs - np.median(logs), np.zeros(len(logs))
     for _ in range(4):

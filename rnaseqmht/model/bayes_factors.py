@@ -6,7 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 from scipy.special import ndtr
 
-from rnaseqmht.model.effect_likelihood import EffectLikelihood, normal_interval
+from rnaseqmht.model.effect_likelihood import EffectLikelihood, Estimate, normal_interval
 from rnaseqmht.model.effect_prior import EffectPrior
 from rnaseqmht.model.effects import read_effects
 from rnaseqmht.model.laplace import Laplace
@@ -100,8 +100,12 @@ def _weigh_block(comparison: Comparison, genes: Genes, quadrature: AdaptiveQuadr
         known = np.isfinite(at_centre) & np.isfinite(terms[:, -1])
         terms += np.subtract(at_centre + log_weights[-1], terms[:, -1], np.zeros(known.shape), where=known)[:, None]
     null, best = normalised(terms[0])[0], normalised(likelihood.height)[0]
+    estimate = likelihood.estimate()
     if len(far := np.flatnonzero(~(best - null < _NEAR) | (at_centre is None))):
-        null[far] = _fit_null(comparison, genes.take(far), quadrature[far])
+        start = quadrature[far]
+        if at_centre is not None:
+            start = _under_null(start, theta[:, :, far], likelihood.precision[:, :, far], estimate[far])
+        null[far] = _fit_null(comparison, genes.take(far), start)
     terms = terms[1:] + np.log(effect.weights)[:, None, None]
     alternative, shares = normalised(terms.reshape(-1, len(genes)))
     shares = shares.reshape(terms.shape)
@@ -113,7 +117,6 @@ def _weigh_block(comparison: Comparison, genes: Genes, quadrature: AdaptiveQuadr
     covariance = between + np.einsum("mkg,mikg->gi", shares, spread)[:, :, None] * np.eye(model.n_tested)
     mean, deviation = read_effects(comparison.effects @ likelihood.axes, mean, covariance)
 
-    estimate = likelihood.estimate()
     pvalue, z = moderated_test(estimate, best - null, 0.0)
     any_log_bf, any_pvalue = alternative - null, pvalue
     if comparison.threshold:
@@ -133,6 +136,22 @@ def _weigh_block(comparison: Comparison, genes: Genes, quadrature: AdaptiveQuadr
         deviation,
         np.exp((shares.sum(axis=0) * theta[: model.n_variances]).sum(axis=1)),
     )
+
+
+def _under_null(
+    full: AdaptiveQuadrature, theta: np.ndarray, precision: np.ndarray, estimate: Estimate
+) -> AdaptiveQuadrature:
+    """About where the variances go when they must explain the effect too, which saves most of the search.
+
+    The estimate's variance grows by 1 + t^2 / df. Theta moves as its regression on the log of that variance has it.
+    """
+    log_variance = -np.log(precision).mean(axis=0)
+    log_variance -= log_variance.mean(axis=0)
+    slopes = np.einsum("pkg,kg->pg", theta, log_variance) / ((log_variance**2).sum(axis=0) + 1e-9)
+    growth = np.log1p((estimate.value**2 * estimate.precision).sum(axis=0) / estimate.df)
+    # Where counting noise is most of the variance, the slopes are steep at first and then fall to one.
+    shift = np.where(slopes > 1, np.log1p(slopes.clip(1) * np.expm1(growth)), slopes.clip(-1) * growth)
+    return replace(full, centre=full.centre + np.nan_to_num(shift).clip(-8, 8))
 
 
 def _fit_null(comparison: Comparison, genes: Genes, start: AdaptiveQuadrature) -> np.ndarray:

@@ -54,7 +54,9 @@ class EffectLikelihood:
     def log_marginal(self, variance: np.ndarray | float) -> np.ndarray:
         """(nodes, genes) with the effect integrated over N(0, variance I)."""
         spread = 1 + variance * self.precision
-        return self.height - 0.5 * (np.log(spread) + self.precision * self.value**2 / spread).sum(axis=0)
+        return self.height - 0.5 * (np.log(spread, dtype=np.float32) + self.precision * self.value**2 / spread).sum(
+            axis=0
+        )
 
     def posterior(self, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The means and variances along the axes, (priors, tested, nodes, genes), under each N(0, variance I).

@@ -13,13 +13,13 @@ from rnaseqmht.model.tested_genes import TestedGenes
 from rnaseqmht.parallel import Workers
 
 # Enough for a call among many others, and never for the top of a list. No p-value of 0.001 gives a larger Bayes factor.
-LIFTED_BF, LIFTED_PVALUE = 50.0, 1e-3
+_LIFTED_BF, _LIFTED_PVALUE = 50.0, 1e-3
 
 
 def limit_lift(
     evidence: Evidence, comparison: Comparison, tested: TestedGenes, quadrature: AdaptiveQuadrature, workers: Workers
 ) -> tuple[Evidence, np.ndarray]:
-    """The evidence, at most `LIFTED_BF` or what all of a gene's counts give, and that ceiling on each log Bayes factor.
+    """The evidence, at most a Bayes factor of 50 or what all of a gene's counts give, and that ceiling on each log Bayes factor.
 
     An outlier may be the one sample that truly responds otherwise, so the other samples alone must not be conclusive.
     """
@@ -34,10 +34,10 @@ def limit_lift(
     nodes = whole.map(place, np.arange(len(genes)), quadrature[genes], workers=workers, work=30 * full.work)
     kept = weigh_evidence(comparison, whole, nodes, workers)
 
-    ceiling[genes] = np.fmax(kept.log_bf, np.log(LIFTED_BF))
+    ceiling[genes] = np.fmax(kept.log_bf, np.log(_LIFTED_BF))
     for log_bf, with_all in (evidence.log_bf, kept.log_bf), (evidence.any_log_bf, kept.any_log_bf):
-        log_bf[genes] = np.minimum(log_bf[genes], np.fmax(with_all, np.log(LIFTED_BF)))
+        log_bf[genes] = np.minimum(log_bf[genes], np.fmax(with_all, np.log(_LIFTED_BF)))
     for pvalue, with_all in (evidence.pvalue, kept.pvalue), (evidence.any_pvalue, kept.any_pvalue):
-        pvalue[genes] = np.maximum(pvalue[genes], np.fmin(with_all, LIFTED_PVALUE))
-    evidence.z[genes] = np.minimum(evidence.z[genes], np.fmax(kept.z, -ndtri(LIFTED_PVALUE / 2)))
+        pvalue[genes] = np.maximum(pvalue[genes], np.fmin(with_all, _LIFTED_PVALUE))
+    evidence.z[genes] = np.minimum(evidence.z[genes], np.fmax(kept.z, -ndtri(_LIFTED_PVALUE / 2)))
     return evidence, ceiling

@@ -22,7 +22,8 @@ LOG_TAIL_RANGE = np.log([0.7, 20.0])
 
 def hat_basis(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
     """(knots, values): the weights of a curve that is straight between the knots and level beyond them."""
-    return np.array([np.interp(values, knots, unit) for unit in np.eye(len(knots))])
+    place = np.interp(values, knots, np.arange(len(knots)))
+    return np.maximum(1 - np.abs(place - np.arange(len(knots))[:, None]), 0)
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,6 @@ class GenePriors(ByGene):
     right: np.ndarray
     slope_on_noise: np.ndarray  # the mode moves by this times the noise's distance from its own mode; 0 for the noise
     log_ratio: np.ndarray  # log(left / right)
-    log_beta: np.ndarray  # log B(left, right)
 
     def logit(self, theta: np.ndarray) -> np.ndarray:
         """The logit of the Beta variable, (parameters, nodes, genes)."""
@@ -42,9 +42,13 @@ class GenePriors(ByGene):
         return deviation - self.slope_on_noise[:, None] * deviation[0] + self.log_ratio[:, None]
 
     def log_density(self, theta: np.ndarray) -> np.ndarray:
+        """Less `log_constant`."""
         logit = self.logit(theta)
-        terms = self.left[:, None] * logit - (self.left + self.right)[:, None] * np.log1p(np.exp(logit))
-        return terms.sum(axis=0) - self.log_beta.sum(axis=0)
+        softplus = np.log(1 + np.exp(logit.clip(max=80), dtype=np.float32))  # several times as quick as in double
+        return (self.left[:, None] * logit - (self.left + self.right)[:, None] * softplus).sum(axis=0)
+
+    def log_constant(self) -> np.ndarray:
+        return (gammaln(self.left + self.right) - gammaln(self.left) - gammaln(self.right)).sum(axis=0)
 
 
 @dataclass(frozen=True)
@@ -65,8 +69,7 @@ class LearntPrior:
         mode, *log_tails = (self.curves @ self.basis(covariates)).swapaxes(0, 1)
         log_left, log_right = np.clip(log_tails, *LOG_TAIL_RANGE)
         left, right = np.exp(log_left), np.exp(log_right)
-        log_beta = gammaln(left) + gammaln(right) - gammaln(left + right)
-        return GenePriors(mode, left, right, self.slope_on_noise[:, None] + 0 * mode, log_left - log_right, log_beta)
+        return GenePriors(mode, left, right, self.slope_on_noise[:, None] + 0 * mode, log_left - log_right)
 
     def trend(self, abundance: np.ndarray) -> np.ndarray:
         """The mode of the log noise, for a gene of which references say nothing special."""
@@ -88,8 +91,8 @@ class LearntPrior:
 
     def nodes(self, genes: Genes, quadrature: AdaptiveQuadrature) -> tuple[np.ndarray, np.ndarray]:
         """Theta, and log weights that include the prior."""
-        theta, log_weights = quadrature.nodes()
-        return theta, log_weights + self.at(genes.covariates).log_density(theta)
+        (theta, log_weights), priors = quadrature.nodes(), self.at(genes.covariates)
+        return theta, log_weights + priors.log_density(theta) + priors.log_constant()
 
     def n_nodes(self) -> int:
         return count_nodes(len(self.curves))

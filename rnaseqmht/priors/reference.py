@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from os import PathLike
 from pathlib import Path
 
@@ -19,13 +19,17 @@ ATLASES = Path(__file__).parent / "atlases"
 SPECIES = ("human", "mouse")
 FORMAT = 1
 _FEWEST_KNOWN = 100  # genes, below which nothing could be learnt of a reference's worth
+_LEAST_SHARE = 0.15  # of the tested genes; fewer are chance matches, such as symbols of another species
 _SAME_SAMPLE, _FEWEST_BITS = 0.9, 64  # another sample agrees in half of the bits
 _ARRAYS = ("keys", "rows", "features", "witnesses", "parities")
 
 
 def name_keys(names: Iterable[object]) -> np.ndarray:
     """A 64-bit hash of each gene's name, whatever its letter case and whatever the version of an Ensembl id."""
-    plain = [name.partition(".")[0] if name[:3] == "ENS" else name for name in (str(n).upper() for n in names)]
+    plain = [
+        name.partition(".")[0] if "." in name and name[:3] == "ENS" else name
+        for name in map(str.upper, map(str, names))
+    ]
     return pd.util.hash_array(np.array(plain, dtype=object), categorize=False)
 
 
@@ -49,10 +53,14 @@ class Reference:
     def source(self) -> str:
         return f"{self.n_samples:,} samples in {self.n_studies:,} {'study' if self.n_studies == 1 else 'studies'}"
 
+    @cached_property
+    def _index(self) -> pd.Index:
+        return pd.Index(self.keys)
+
     def find(self, keys: np.ndarray) -> np.ndarray:
         """The row of each gene, or -1, from (kinds of name, genes) keys. The first name that is known decides."""
-        places = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
-        rows = np.where(self.keys[places] == keys, self.rows[places], -1)
+        places = self._index.get_indexer(keys.ravel()).reshape(keys.shape)
+        rows = np.where(places >= 0, self.rows[places], -1)
         return np.take_along_axis(rows, (rows >= 0).argmax(axis=0)[None], axis=0)[0]
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -76,7 +84,11 @@ def load_reference(path: str | PathLike[str]) -> Reference:
                     f"{path} has format {description['format']}, and this version reads {FORMAT}. Upgrade."
                 )
             keys, rows, features, witnesses, parities = map(file.get_tensor, _ARRAYS)
-            if not (len(keys) == len(rows) and np.isfinite(features[np.r_[rows, witnesses], :]).all()):
+            if not (
+                len(keys) == len(rows)
+                and (keys[1:] > keys[:-1]).all()
+                and np.isfinite(features[np.r_[rows, witnesses], :]).all()
+            ):
                 raise ValueError("the arrays do not agree")
             return Reference(keys, rows, features, witnesses, parities, description["studies"], description["samples"])
     except InputError:
@@ -99,7 +111,7 @@ class Match:
     rows: np.ndarray
 
     def knows_enough(self, genes: np.ndarray) -> bool:
-        return bool((self.rows[genes] >= 0).sum() >= _FEWEST_KNOWN)
+        return bool((self.rows[genes] >= 0).sum() >= max(_FEWEST_KNOWN, _LEAST_SHARE * len(genes)))
 
 
 def match_references(
