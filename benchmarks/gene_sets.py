@@ -96,7 +96,7 @@ def corpus_nulls(folder: Path, rng: np.random.Generator) -> Iterator[tuple[Score
             found = match(sets, adata.var_names[genes], adata.var["symbol"][genes]).values()
             size = np.exp(log_size_factors(counts[:, representative_genes(counts)]))
             logs = np.log(counts.T / size + PSEUDOCOUNT)
-            along, residual = tested_and_residual(matrix, np.eye(matrix.shape[1])[-1:], np.ones(len(rows)), [])
+            along, residual = tested_and_residual(matrix, np.eye(matrix.shape[1])[-1:], [])
             members = [Members(*pair) for pair in found if len(pair[0]) >= 5]
             yield score_sets(logs @ along, logs @ residual, logs.mean(axis=1), members)
 

@@ -22,16 +22,16 @@ def term_covariance(term: RandomTerm) -> np.ndarray:
 
 
 def tested_and_residual(
-    matrix: np.ndarray, hypothesis: np.ndarray, noise: np.ndarray, random: Sequence[np.ndarray]
+    matrix: np.ndarray, hypothesis: np.ndarray, random: Sequence[np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Two (samples, directions) matrices, along all of whose columns chance gives independent values of variance 1.
 
     The first estimates `hypothesis`, with the sign of its first row. The second is free of the design's effects,
     and lies in the same stratum (Nelder 1965): a contrast between patients is judged by other differences between
-    patients, and not by those between visits. `noise` holds each sample's variance, and `random` the covariance
-    that each random term adds.
+    patients, and not by those between visits. `random` holds the covariance that each random term adds to noise of
+    variance 1.
     """
-    root = linalg.cholesky(np.diag(noise) + sum(random), lower=True)
+    root = linalg.cholesky(np.eye(len(matrix)) + sum(random), lower=True)
     axes, triangle = linalg.qr(linalg.solve_triangular(root, matrix, lower=True))
     p = matrix.shape[1]
     estimates = axes[:, :p] @ linalg.solve_triangular(triangle[:p], hypothesis.T, trans="T")

@@ -40,7 +40,7 @@ class Sheet:
         others.sort(key=lambda name: -samples[name].nunique())
         columns = [analysis.column, *others] if analysis.column and analysis.column in samples else others
         flagged = np.flatnonzero(result.sample_checks.get("flag", []))
-        return cls(samples, columns, flagged, getattr(analysis, "sheet_order", ()), analysis.levels)
+        return cls(samples, columns, flagged, analysis.sheet_order, analysis.levels)
 
     def main(self, chosen: str | None = None) -> str | None:
         return chosen if chosen is not None else next(iter(self.columns), None)

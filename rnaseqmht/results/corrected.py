@@ -57,7 +57,7 @@ def correction(ranking: Ranking) -> Correction:
     names += [term.name.partition("|")[2].removesuffix(")") for term in groupings]
     nuisance = np.hstack([design.matrix[:, ~keep], *(np.eye(term.n_levels)[term.level] for term in groupings)])
     factors = ranking.hidden_factors.to_numpy(float)
-    shares = np.array(getattr(ranking.analysis, "factor_shares", ()) or np.ones(factors.shape[1]), float)
+    shares = np.array(ranking.analysis.factor_shares or np.ones(factors.shape[1]), float)
     return Correction(design.matrix[:, keep], nuisance, factors, shares, tuple(dict.fromkeys(names)))
 
 

@@ -98,11 +98,12 @@ def _log_expression(ranking: Ranking) -> np.ndarray:
 
 
 def _directions(ranking: Ranking) -> tuple[np.ndarray, np.ndarray]:
-    (design, hypothesis), checks, variances = model_of(ranking), ranking.sample_checks, ranking.variances
+    (design, hypothesis), variances = model_of(ranking), ranking.variances
     ratios = variances.div(variances["noise"], axis=0).median() if "noise" in variances else {}
     random = [max(ratios.get(term.name, 1.0), LEAST_RATIO) * term_covariance(term) for term in design.random]
-    library = libraries(find_duplicates(Expression.of(ranking.counts.to_numpy())), len(checks))
+    library = libraries(find_duplicates(Expression.of(ranking.counts.to_numpy())), len(design.matrix))
     if len(np.unique(library)) < len(library):  # lanes are no replicates
         random.append((library[:, None] == library).astype(float))
-    noise = checks["noise"].to_numpy(float).clip(1)
-    return tested_and_residual(design.matrix, hypothesis, noise, random)
+    # The fit's weights were learnt from the residuals, and would make those look quieter than the contrast. The
+    # adjusted score treats a noisy sample as one more pattern.
+    return tested_and_residual(design.matrix, hypothesis, random)

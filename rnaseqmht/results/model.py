@@ -19,9 +19,10 @@ _WEIGHT = r"[+-]\d[\d.]*(?:e[+-]\d+)?"
 
 
 def model_of(ranking: Ranking) -> tuple[Design, np.ndarray]:
-    """The design, and the tested combinations of its columns as (effects, columns)."""
-    if ranking.fit is not None and ranking.question is not None:
-        return ranking.fit.design, ranking.question.hypothesis.matrix
+    """The design, and the tested combinations of its columns as (effects, columns).
+
+    They are rebuilt even where the fit is at hand, so that a stored ranking gives the same results.
+    """
     analysis, stored = ranking.analysis, ranking.hypothesis_matrix
     factors = [column for column, reading in analysis.readings.items() if reading.startswith("a factor")]
     try:
@@ -30,7 +31,7 @@ def model_of(ranking: Ranking) -> tuple[Design, np.ndarray]:
             return design, stored[list(design.columns)].to_numpy(float)
         return design, hypothesis(design, **_arguments(ranking)).matrix
     except InputError as error:
-        raise InputError(f"The stored ranking's test cannot be rebuilt, so rank the genes again. {error}") from None
+        raise InputError(f"The ranking's test cannot be rebuilt, so rank the genes again. {error}") from None
 
 
 def _arguments(ranking: Ranking) -> dict[str, Any]:

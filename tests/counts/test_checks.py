@@ -195,3 +195,10 @@ def test_real_swaps_and_known_faults_are_named(experiment):
     assert [name for name, kind in blood.items() if "sex" in kind] == ["sample11", "sample16", "sample36"]
     yeast = experiment("yeast48")
     assert yeast.obs.loc[list(kinds(yeast, "~ strain")), "bad_replicate"].tolist() == ["yes"] * 8
+
+
+def test_a_ranking_carries_the_same_flags():
+    adata = swapped(study(4), "group", "s2", "s3")
+    ranking = mht.rank_genes(adata, DESIGN, ("group", "b", "a"))
+    assert ranking.sample_checks["flag"].tolist() == mht.check_samples(adata, DESIGN).table["flag"].tolist()
+    assert "Check s2: Its group is recorded as 'b'" in str(ranking)

@@ -79,3 +79,10 @@ def test_corrected_plots_say_so(adata):
     shown = np.concatenate([line.get_ydata() for line in ax.lines])
     np.testing.assert_allclose(np.sort(shown), np.sort(ranking.corrected_counts()["0"]))
     plt.close("all")
+
+
+def test_a_factor_is_removed_only_as_far_as_the_fit_removed_it(adata):
+    plain = rank(adata, "~ visit", term="visit")
+    full = dataclasses.replace(plain, hidden_factors=(adata.obs[["batch"]] == "x1").astype(float))
+    half = dataclasses.replace(full, analysis=dataclasses.replace(full.analysis, factor_shares=(0.5,)))
+    np.testing.assert_allclose(half.corrected_counts(), (plain.corrected_counts() + full.corrected_counts()) / 2)

@@ -164,7 +164,7 @@ def test_residual_directions_come_from_the_stratum_of_the_contrast(adata):
     design = build_design(DESIGN, adata.obs)
     covariance = term_covariance(design.random[0])
     for test, df in ({"contrast": CONTRAST}, 6), ({"term": "visit"}, 12):
-        along, residual = directions(design.matrix, hypothesis(design, **test).matrix, np.ones(24), [covariance])
+        along, residual = directions(design.matrix, hypothesis(design, **test).matrix, [covariance])
         both = np.c_[along, residual]
         assert residual.shape[1] == df and np.allclose(design.matrix.T @ residual, 0)
         np.testing.assert_allclose(both.T @ (np.eye(24) + covariance) @ both, np.eye(both.shape[1]), atol=1e-9)

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from rnaseqmht.counts.normalise import log_size_factors
+from rnaseqmht.counts.normalise import log_size_factors, lots
 
 SPREAD_GENES, VARIABLE_GENES, SIZE_GENES = 1500, 500, 500
 EXPRESSED = 10  # mean reads
@@ -16,7 +16,7 @@ _SCREENED_SAMPLES = 64  # that choose the variable genes
 
 @dataclass(frozen=True)
 class Expression:
-    """A spread of the expressed genes, and then the most variable of the others. No label helps to choose them."""
+    """A draw of the expressed genes, and then the most variable of the others. No label helps to choose them."""
 
     counts: np.ndarray  # (samples, spread genes), by rising mean
     logs: np.ndarray  # (samples, all chosen genes): natural logs of normalised counts, centred by gene
@@ -26,20 +26,21 @@ class Expression:
     @classmethod
     def of(cls, counts: np.ndarray) -> Self:
         reads, totals = counts.sum(axis=1, dtype=float), counts.sum(axis=0, dtype=float)
-        wanted = max(int((totals >= EXPRESSED * len(counts)).sum()), min(200, int((totals > 0).sum())), 1)
-        genes = np.argpartition(totals, -wanted)[-wanted:]
-        # Ties in the total are broken by the gene's own counts, so that the order of the genes does not matter.
-        genes = genes[np.argsort(totals[genes] + 1 / (2.0 + counts[reads.argmax(), genes]))]
-        spread = evenly(len(genes), SPREAD_GENES)
-        chosen = counts[:, genes[spread]].astype(float)
-        size = np.exp(log_size_factors(chosen[:, evenly(len(spread), SIZE_GENES)]))
+        best = min(200, len(totals))
+        genes = np.flatnonzero(totals >= np.clip(np.partition(totals, -best)[-best], 1e-9, EXPRESSED * len(counts)))
+        screened = np.argsort(reads)[evenly(len(reads), _SCREENED_SAMPLES)]
+        screen = counts[screened].take(genes, axis=1).astype(np.float32)
+        # Drawn by lot, so that the choice hardly changes when a gene is dropped or the genes are reordered.
+        drawn = np.argsort(lots(screen))
+        spread, others = genes[drawn[:SPREAD_GENES]], drawn[SPREAD_GENES:]
+        chosen = counts[:, spread[np.argsort(totals[spread], kind="stable")]].astype(float)
+        size = np.exp(log_size_factors(counts[:, spread[:SIZE_GENES]].astype(float)))
         size /= np.median(size)
 
-        others, screened = np.delete(genes, spread), np.argsort(reads)[evenly(len(reads), _SCREENED_SAMPLES)]
         if len(others) > VARIABLE_GENES:
-            variance = _logs(counts[screened].take(others, axis=1).astype(np.float32), size[screened]).var(axis=0)
+            variance = _logs(screen, size[screened]).var(axis=0)[others]
             others = others[np.argpartition(variance, -VARIABLE_GENES)[-VARIABLE_GENES:]]
-        logs = _logs(np.c_[chosen, counts[:, others]], size)
+        logs = _logs(np.c_[chosen, counts[:, genes[others]]], size)
         return cls(chosen, logs - logs.mean(axis=0), size, reads)
 
     @property

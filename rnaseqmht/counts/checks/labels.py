@@ -95,8 +95,6 @@ def _positions(logs: np.ndarray, labels: np.ndarray, known: np.ndarray, causes: 
 
     errors, weights = _cross_fitted(logs, best, known, suspects)
     position, z = _standardised(errors, weights, labels, best, suspects)
-    if np.sqrt(np.average(errors[~suspects] ** 2, weights=weights[~suspects] + 1e-12)) > CLEAR:
-        return {}
     moved = (best != labels) & (position > ACROSS)
     # Among few samples the errors' scale is uncertain, and a hidden batch is often one swap away from the labels.
     wrong_z, mixed_z = np.maximum([WRONG_Z, MIXED_Z], -stdtrit(rest.shape[1] - 1, [5e-4, 5e-5]))
@@ -104,7 +102,11 @@ def _positions(logs: np.ndarray, labels: np.ndarray, known: np.ndarray, causes: 
     # Where one sample has surely crossed over, another is likely to have gone the other way.
     across |= moved & np.isin(1 - labels, labels[across]) & (z > PARTNER_Z)
     between = (position > BETWEEN) & (position <= ACROSS) & (z > mixed_z) & (z * (1 - position) > 3 * position)
-    found = np.flatnonzero(suspects & (across | between))
+    named = suspects & (across | between)
+    # Suspects that fall short count against the groups' clarity, or dropping the worst would make any groups clear.
+    if np.sqrt(np.average(position[~named] ** 2, weights=weights[~named] + 1e-12)) > CLEAR:
+        return {}
+    found = np.flatnonzero(named)
     if len(found) > 1 and (between & suspects).any():
         # A mixture draws the sample that is in it towards the other group, so the rest are judged without it.
         mixed = int(np.argmax(z * (between & suspects)))
