@@ -13,7 +13,7 @@ from rnaseqmht.results.ranking import CalibrationResult, Ranking
 
 __all__ = ["NOISY", "write_report"]
 
-COUNT_BYTES = 12_000_000  # of the file, for counts; enough for 20,000 genes in about 400 samples
+COUNT_BYTES = 12_000_000  # of the file, for counts; enough for 20,000 genes in about 350 samples
 LIBRARIES = ("plotly", "datatables", "write-excel-file")
 
 

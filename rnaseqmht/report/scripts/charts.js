@@ -1,6 +1,7 @@
 // Drawing figures, and drawing them again when their width or zoom changes or the page is printed.
 const DOUBLE_CLICK = 450; // milliseconds
 const PAGE_HEIGHT = 800; // pixels that paper has for a chart, beside its heading and caption
+const PRINTED_LIST = 60; // rows; a longer folded list would take pages, so it is printed only if the reader opened it
 const byTouch = matchMedia("(pointer: coarse), (max-width: 600px)"); // where a swipe must scroll the page
 const charts = new Map(); // element -> { figure, names, onChoose, onZoom, zoom, width }
 
@@ -144,7 +145,7 @@ addEventListener("resize", () => {
 
 let closedBeforePrinting = [];
 addEventListener("beforeprint", () => {
-  closedBeforePrinting = [...document.querySelectorAll("details:not([open])")];
+  closedBeforePrinting = [...document.querySelectorAll("details:not([open])")].filter((list) => list.querySelectorAll("tr").length <= PRINTED_LIST);
   for (const details of closedBeforePrinting) details.open = true;
   document.body.classList.add("printing");
   refit(true);
