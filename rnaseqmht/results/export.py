@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +12,7 @@ import pandas as pd
 
 from rnaseqmht.errors import InputError, listing, unknown
 from rnaseqmht.files import atomic, write_delimited
-from rnaseqmht.results import workbook
+from rnaseqmht.results import overview, workbook
 from rnaseqmht.results.intervals import posterior_deviation
 from rnaseqmht.results.tables import flat_table
 
@@ -85,7 +85,7 @@ def scanpy_fields(ranking: Ranking) -> dict[str, Any]:
 
 def write(ranking: Ranking, path: str | os.PathLike[str], sets: pd.DataFrame | None = None) -> None:
     writers = {
-        **_delimited(lambda: flat_table(ranking)),
+        **_delimited(lambda: [flat_table(ranking)]),
         ".xlsx": lambda file: workbook.write_ranking(ranking, file, sets),
         ".rnk": lambda file: write_delimited(scores(ranking), file, "\t", header=False),
     }
@@ -93,15 +93,25 @@ def write(ranking: Ranking, path: str | os.PathLike[str], sets: pd.DataFrame | N
 
 
 def write_study(results: Results, path: str | os.PathLike[str]) -> None:
-    writers = {**_delimited(lambda: results.table), ".xlsx": lambda file: workbook.write_study(results, file)}
+    def parts() -> Iterator[pd.DataFrame]:
+        """`results.table`, a ranking at a time, since the whole can take gigabytes."""
+        columns = list(dict.fromkeys(name for ranking in results.rankings.values() for name in ranking.table))
+        return (
+            overview.stack(results, {key: each.table.reindex(columns=columns)}, "gene_id")
+            for key, each in results.rankings.items()
+        )
+
+    writers = {**_delimited(parts), ".xlsx": lambda file: workbook.write_study(results, file)}
     _write(writers, path, "results")
 
 
-def _delimited(table: Callable[[], pd.DataFrame]) -> Writers:
-    return {
-        ".tsv": lambda file: write_delimited(table(), file, "\t", index=False),
-        ".csv": lambda file: write_delimited(table(), file, ",", index=False),
-    }
+def _delimited(parts: Callable[[], Iterable[pd.DataFrame]]) -> Writers:
+    def write_parts(path: Path, separator: str) -> None:
+        with path.open("w", encoding="utf-8", newline="") as file:
+            for number, part in enumerate(parts()):
+                write_delimited(part, file, separator, index=False, header=not number)
+
+    return {".tsv": lambda path: write_parts(path, "\t"), ".csv": lambda path: write_parts(path, ",")}
 
 
 def _write(writers: Writers, path: str | os.PathLike[str], owner: str) -> None:

@@ -19,8 +19,13 @@ def free_name(name: str, table: pd.DataFrame) -> str:
 
 
 def with_ids(table: pd.DataFrame, name: str = "gene_id") -> pd.DataFrame:
-    """The table with its index as the first column."""
-    return table.reset_index(names=free_name(name, table))
+    """The table with its index as the first column. It shares the table's memory."""
+    return from_columns({free_name(name, table): table.index.to_series(), **dict(table.items())})
+
+
+def from_columns(columns: dict[Any, pd.Series]) -> pd.DataFrame:
+    """Without a copy, which selecting columns would make under pandas 2."""
+    return pd.DataFrame({name: values.array for name, values in columns.items()}, copy=False)
 
 
 def flat_table(ranking: Ranking) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from rnaseqmht.results import overview
 from rnaseqmht.results.means import group_means
 from rnaseqmht.results.methods import Methods, methods, study_methods
 from rnaseqmht.results.summary import STATUS_MEANINGS, finding, sample_flags
-from rnaseqmht.results.tables import flat_table, free_name, with_ids
+from rnaseqmht.results.tables import flat_table, free_name, from_columns, with_ids
 from rnaseqmht.results.wording import effect_meaning, question
 from rnaseqmht.results.xlsx import Sheet, sheet_names, write_sheets
 
@@ -100,7 +100,7 @@ def write_study(results: Results, path: Path) -> None:
 def _genes(ranking: Ranking) -> Sheet:
     table = flat_table(ranking)
     first = [table.columns[0], *(name for name in MEANINGS if name in table)]
-    return Sheet(table[first + [name for name in table if name not in first]], frozen_columns=2)
+    return Sheet(from_columns({name: table[name] for name in [*first, *table]}), frozen_columns=2)
 
 
 def _overview(results: Results, sheets: dict[tuple[str, str], str]) -> Sheet:
