@@ -80,7 +80,8 @@ def test_lanes_are_not_taken_for_replicates(adata):
 
 def test_a_stored_ranking_gives_the_same_table(adata, ranking, tmp_path):
     ranking.add_to(copy := adata.copy())
-    copy.write_h5ad(tmp_path / "a.h5ad")
+    with anndata.settings.override(allow_write_nullable_strings=True):
+        copy.write_h5ad(tmp_path / "a.h5ad")
     stored = mht.Ranking.from_anndata(anndata.read_h5ad(tmp_path / "a.h5ad"))
     for each in stored, dataclasses.replace(stored, hypothesis_matrix=None):
         pd.testing.assert_frame_equal(each.gene_sets(SETS), ranking.gene_sets(SETS))
