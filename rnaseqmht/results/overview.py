@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Mapping
-from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -112,14 +110,6 @@ def _details(results: Results) -> list[str]:
     return [*omissions(results), *found, *(f"Note: {note}" for note in notes(results)), FDR_SCOPE]
 
 
-def as_text(results: Results) -> str:
-    details = "\n".join(textwrap.fill(line, 110, subsequent_indent="  ") for line in _details(results))
-    return f"{textwrap.fill(f'Results of {heading(results)}', 110)}\n\n{_shown(results).to_string()}\n\n{details}"
-
-
-def as_html(results: Results) -> str:
-    details = "".join(f"<li>{escape(line)}</li>" for line in _details(results))
-    return (
-        f'<div class="tex2jax_ignore mathjax_ignore"><p><b>Results of</b> {escape(heading(results))}</p>'
-        f"{_shown(results).to_html(border=0)}<ul>{details}</ul></div>"
-    )
+def contents(results: Results) -> tuple[str, str, pd.DataFrame, list[str]]:
+    """For `summary.printed` and `summary.displayed`."""
+    return "Results of a study", heading(results), _shown(results), _details(results)

@@ -81,10 +81,10 @@ class Ranking:
     question: Question | None = None  # likewise
 
     def __repr__(self) -> str:
-        return summary.as_text(self)
+        return summary.printed(*summary.contents(self))
 
     def _repr_html_(self) -> str:
-        return summary.as_html(self)
+        return summary.displayed(*summary.contents(self))
 
     @property
     def tested(self) -> pd.DataFrame:

@@ -15,6 +15,7 @@ import pandas as pd
 from rnaseqmht.errors import InputError, unknown
 from rnaseqmht.results import export, means, overview, study_storage
 from rnaseqmht.results.ranking import Ranking
+from rnaseqmht.results.summary import displayed, printed
 from rnaseqmht.results.tables import set_table
 
 if TYPE_CHECKING:
@@ -78,10 +79,10 @@ class Results(Mapping[Any, Any]):
         return len(self.rankings)
 
     def __repr__(self) -> str:
-        return overview.as_text(self)
+        return printed(*overview.contents(self))
 
     def _repr_html_(self) -> str:
-        return overview.as_html(self)
+        return displayed(*overview.contents(self))
 
     def _check_group(self, group: str) -> None:
         if group not in self.groups:

@@ -103,16 +103,22 @@ def _details(ranking: Ranking) -> list[str]:
     ]
 
 
-def as_text(ranking: Ranking) -> str:
-    details = "\n".join(textwrap.fill(line, 110, subsequent_indent="  ") for line in _details(ranking))
-    heading = f"Ranking for {ranking.analysis.hypothesis}\n{textwrap.fill(finding(ranking), 110)}"
-    return f"{heading}\n\n{top_genes(ranking).to_string()}\n\n{details}"
+def printed(heading: str, lead: str, table: pd.DataFrame, details: list[str]) -> str:
+    """A summary for the terminal."""
+    below = "\n".join(textwrap.fill(line, 110, subsequent_indent="  ") for line in details)
+    return f"{heading}\n{textwrap.fill(lead, 110)}\n\n{table.to_string()}\n\n{below}"
 
 
-def as_html(ranking: Ranking) -> str:
-    details = "".join(f"<li>{escape(line)}</li>" for line in _details(ranking))
+def displayed(heading: str, lead: str, table: pd.DataFrame, details: list[str]) -> str:
+    """The same for a notebook."""
+    below = "".join(f"<li>{escape(line)}</li>" for line in details)
     # The classes stop a notebook's MathJax from reading text between dollar signs as a formula.
     return (
-        f'<div class="tex2jax_ignore mathjax_ignore"><p><b>Ranking for {escape(ranking.analysis.hypothesis)}</b><br>'
-        f"{escape(finding(ranking))}</p>{top_genes(ranking).to_html(border=0)}<ul>{details}</ul></div>"
+        f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(heading)}</b><br>'
+        f"{escape(lead)}</p>{table.to_html(border=0)}<ul>{below}</ul></div>"
     )
+
+
+def contents(ranking: Ranking) -> tuple[str, str, pd.DataFrame, list[str]]:
+    """For `printed` and `displayed`."""
+    return f"Ranking for {ranking.analysis.hypothesis}", finding(ranking), top_genes(ranking), _details(ranking)

@@ -141,7 +141,9 @@ def _samples(results: Results) -> Sheet:
     """The columns of the design alone, since a sample sheet can hold more than its owner means to hand on."""
     frames = []
     for ranking in {group: ranking for (group, _), ranking in results.rankings.items()}.values():
-        used = [name for name in dict.fromkeys([results.by, *ranking.analysis.readings]) if name in ranking.samples]
+        used = [
+            name for name in dict.fromkeys([results.by, *ranking.analysis.readings]) if name and name in ranking.samples
+        ]
         sheet = ranking.samples[used]
         frames.append(sheet.join(ranking.sample_checks.rename(columns={name: free_name(name, sheet) for name in used})))
     return Sheet(with_ids(pd.concat(frames), "sample"))
