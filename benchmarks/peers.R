@@ -28,8 +28,15 @@ analyse <- function(counts, samples, mixed) {
     table <- glmQLFTest(glmQLFit(estimateDisp(y, design), design, robust = TRUE))$table
     return(data.frame(qvalue = p.adjust(table$PValue, "BH"), log2_fc = table$logFC))
   }
-  fit <- if (method == "voom") lmFit(voom(y, design), design) else voomLmFit(y, design, block = samples$subject)
-  table <- topTable(eBayes(fit), ncol(design), Inf, sort.by = "none")
+  tested <- ncol(design)
+  if (method == "sva") {  # voom with sva's surrogate variables, where it finds any
+    set.seed(1)
+    scaled <- cpm(y) * mean(y$samples$lib.size) / 1e6
+    capture.output(found <- try(sva::svaseq(scaled, design, design[, -tested, drop = FALSE]), silent = TRUE))
+    if (is.list(found) && found$n.sv) design <- cbind(design, found$sv)
+  }
+  fit <- if (method == "voomLmFit") voomLmFit(y, design, block = samples$subject) else lmFit(voom(y, design), design)
+  table <- topTable(eBayes(fit), tested, Inf, sort.by = "none")
   data.frame(qvalue = table$adj.P.Val, log2_fc = table$logFC)
 }
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-IN_R = ("edgeR", "voom", "voomLmFit", "DESeq2", "glmmTMB")
+IN_R = ("edgeR", "voom", "sva", "voomLmFit", "DESeq2", "glmmTMB")
 CONTRAST = ("group", "b", "a")
 
 
@@ -51,7 +51,7 @@ def _matrix(samples: pd.DataFrame) -> np.ndarray:
     return np.c_[np.ones(len(samples)), pd.get_dummies(columns, drop_first=True)]
 
 
-def _ours(counts: pd.DataFrame, samples: pd.DataFrame, design: str, **options: int) -> pd.DataFrame:
+def _ours(counts: pd.DataFrame, samples: pd.DataFrame, design: str, **options: object) -> pd.DataFrame:
     import anndata
 
     import rnaseqmht as mht
@@ -60,11 +60,11 @@ def _ours(counts: pd.DataFrame, samples: pd.DataFrame, design: str, **options: i
     return mht.rank_genes(adata, design, CONTRAST, **options).table[["qvalue", "log2_fc", "pvalue"]]
 
 
-def _without_network(counts: pd.DataFrame, samples: pd.DataFrame, design: str) -> pd.DataFrame:
+def _storey(counts: pd.DataFrame, samples: pd.DataFrame, design: str) -> pd.DataFrame:
     import rnaseqmht as mht
 
     table = _ours(counts, samples, design)
-    return table.assign(qvalue=mht.classify(pvalues=table["pvalue"], method="bh")["qvalue"])
+    return table.assign(qvalue=mht.classify(pvalues=table["pvalue"], method="storey")["qvalue"])
 
 
 def _edgepython(counts: pd.DataFrame, samples: pd.DataFrame, design: str) -> pd.DataFrame:
@@ -101,7 +101,8 @@ IN_PYTHON = {
     "rnaseqmht": _ours,
     "paper preset": lambda *problem: _ours(*problem, preset="paper"),
     "without factors": lambda *problem: _ours(*problem, hidden_factors=0),
-    "without network": _without_network,
+    "without atlas": lambda *problem: _ours(*problem, reference=None),
+    "Storey": _storey,
     "edgepython": _edgepython,
     "pylimma": _pylimma,
     "PyDESeq2": _pydeseq2,

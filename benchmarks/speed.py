@@ -123,8 +123,8 @@ def processes(scratch: Path, folder: Path) -> None:
 
     pandas = seconds([sys.executable, "-c", "import pandas"])
     rows = {
-        "`rnaseqmht rank` on tuch, with the report | Rscript with DESeq2": (
-            seconds(rank), seconds(peers.command("DESeq2", [problem]), 2)
+        "`rnaseqmht rank` on tuch, with the report | Rscript with voom": (
+            seconds(rank), seconds(peers.command("voom", [problem]))
         ),
         "First run on tuch, with compilation | edgepython's": (cold("rnaseqmht"), cold("edgepython")),
         "`import rnaseqmht` | `import pandas`": (seconds([sys.executable, "-c", "import rnaseqmht"]), pandas),
@@ -135,17 +135,35 @@ def processes(scratch: Path, folder: Path) -> None:
         print(f"| {name} | {ours:.2f} | {theirs:.2f} | {theirs / ours:.1f} |", flush=True)
 
 
-def further_contrasts(folder: Path) -> None:
-    print("\n| Input | Fit and first contrast, seconds | A further contrast | Share |\n|---|--:|--:|--:|")
-    for name, design, first, second in [
-        ("shock", "~ time + (1|patient)", ("time", "T3", "T1"), ("time", "T3", "T2")),
-        ("mammary", "~ cell_type * status", ("status", "lactate", "virgin"), ("status", "pregnant", "virgin")),
-    ]:
-        samples = pd.read_csv(folder / name / "samples.tsv", sep="\t", index_col=0)
-        adata = mht.read_counts(folder / name / "counts.tsv.gz", samples=samples)
-        whole = best(partial(mht.rank_genes, adata, design, first))
-        further = best(partial(mht.fit(adata, design).rank, second), 4)
-        print(f"| {name} | {whole:.2f} | {further:.2f} | {further / whole:.2f} |", flush=True)
+def whole_study(folder: Path) -> None:
+    """Ten contrasts from one fit, and the longer jobs that follow an analysis."""
+    import edgepython as ep
+
+    counts = pd.read_csv(folder / "tcell_time" / "counts.tsv.gz", sep="\t", index_col=0)
+    sheet = pd.read_csv(folder / "tcell_time" / "samples.tsv", sep="\t", index_col=0)
+    sheet["group"] = sheet["condition"] + sheet["hours"].astype(str)
+    counts = counts.loc[(counts >= 10).sum(axis=1) >= 4, sheet.index]
+    adata, (baseline, *levels) = anndata.AnnData(counts.T.to_numpy(), sheet, counts[[]]), sheet["group"].unique()
+    matrix = np.c_[np.ones(len(sheet)), pd.get_dummies(sheet["group"])[levels], pd.get_dummies(sheet["donor"]).iloc[:, 1:]]
+
+    def theirs() -> None:
+        fit = ep.glm_ql_fit(ep.calc_norm_factors(ep.make_dgelist(counts=counts)), matrix.astype(float), robust=True)
+        for column in range(len(levels)):
+            ep.top_tags(ep.glm_ql_ftest(fit, coef=1 + column), n=len(counts))
+
+    ours = best(partial(mht.rank_all, adata, "~ group + (1|donor)", mht.pairwise("group", against=baseline)))
+    peer = best(theirs)
+    print("\n| Job | Genes x samples | Seconds | edgepython's | Ratio |\n|---|---|--:|--:|--:|")
+    print(f"| {len(levels)} contrasts of tcell_time | {len(counts):,} x {len(sheet)} | {ours:.2f} | {peer:.2f} | {peer / ours:.1f} |")
+    adata, design = simulate("two_groups", 77, 32_000)
+    ranking = mht.rank_genes(adata, design, peers.CONTRAST)
+    with tempfile.TemporaryDirectory() as scratch:
+        jobs = {
+            "A workbook": partial(ranking.write, Path(scratch, "results.xlsx")),
+            "`check_calibration`": partial(mht.check_calibration, adata, design, peers.CONTRAST),
+        }
+        for name, job in jobs.items():
+            print(f"| {name} | 32,000 x 77 | {best(job, 2):.2f} | | |", flush=True)
 
 
 def _alone(n_subjects: int, visits: int, n_genes: int) -> tuple[float, float]:
@@ -174,7 +192,7 @@ def scaling() -> None:
 
 
 def main() -> None:
-    parts = [*SIMULATED, *REAL, "processes", "contrasts", "scaling"]
+    parts = [*SIMULATED, *REAL, "processes", "study", "scaling"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
@@ -184,8 +202,8 @@ def main() -> None:
         side_by_side(Path(scratch), options.data, options.only, options.against)
         if options.data and "processes" in options.only:
             processes(Path(scratch), options.data)
-    if options.data and "contrasts" in options.only:
-        further_contrasts(options.data)
+    if options.data and "study" in options.only:
+        whole_study(options.data)
     if "scaling" in options.only:
         scaling()
 
