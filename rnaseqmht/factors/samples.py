@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rnaseqmht.design.terms import RandomTerm
+from rnaseqmht.factors.axes import principal_axes
 from rnaseqmht.factors.bulk import fit_bulk
 from rnaseqmht.factors.covariance import SampleCovariance, learn_covariance, least_variance
 from rnaseqmht.factors.logs import LogCounts
@@ -33,6 +34,7 @@ class SampleModel:
     teaching: np.ndarray  # those of `drawn` that are expressed in all samples
     df: int
     common: np.ndarray  # (sources,) sums of squares that given size factors leave in every gene, beside `residuals`
+    rotation: np.ndarray  # (random terms, the sources that stand for them), from `principal_axes`
 
     def moderate(self, squares: np.ndarray, weights: np.ndarray, df: float) -> Moderated:
         """The variances of all tested genes, from (sources, genes) sums of squares and the `weights` of a stratum."""
@@ -45,7 +47,7 @@ class SampleModel:
         variances = np.maximum(np.linalg.inv(covariance.overlaps + ridge) @ squares, 0.1 * self.plain.trend)
         variances *= covariance.typical[:, None]
         noise = np.maximum(variances[0] - self.residuals.counting, 0.1 * variances[0])
-        return np.vstack([noise / np.median(covariance.noise), variances[1:]])
+        return np.vstack([noise / np.median(covariance.noise), self.rotation**2 @ variances[1:]])
 
 
 def learn_samples(
@@ -69,6 +71,7 @@ def learn_samples(
     # A gene that is silent in some group would make that group's samples look quiet.
     teaching = _expressed((logs.expected * np.exp(-sample.offsets)).min(axis=0))
     taught, moderator = logs.take(teaching), Moderator.over(genes.abundance[drawn[teaching]])
+    random, rotation = principal_axes(random, taught.values, basis)
     covariance = learn_covariance(taught, moderator, basis, random)
     spectrum = learn_spectrum(taught, moderator, design, covariance, most_factors)
 
@@ -98,7 +101,7 @@ def learn_samples(
     outliers = np.flatnonzero(left_out[drawn] >= 0)
     values[left_out[drawn[outliers]], outliers] -= residuals.error[drawn[outliers]]
     model = SampleModel(
-        covariance, spectrum, residuals, moderator, plain, exposure, drawn, values, teaching, df, shared
+        covariance, spectrum, residuals, moderator, plain, exposure, drawn, values, teaching, df, shared, rotation
     )
     return replace(genes, left_out=left_out), model
 
