@@ -3,26 +3,32 @@
 import numpy as np
 
 from rnaseqmht.model.kernels.lanes import Lanes, full, get, inline, item, log, put
-from rnaseqmht.model.kernels.layout import Layout
+from rnaseqmht.model.kernels.layout import Layout, Work
 
 
 @inline
-def add_normal_equations(
-    layout: Layout, w: np.ndarray, wz: np.ndarray, scaled: np.ndarray, hessian: np.ndarray
-) -> None:
-    """Add A'WA and A'Wz."""
+def add_normal_equations(layout: Layout, work: Work) -> None:
+    """Add A'WA and A'Wz to the Hessian."""
+    w, wz, cell_w, cell_wz, scaled, hessian = work.w, work.wz, work.cell_w, work.cell_wz, work.scaled, work.hessian
     dense, start, width = layout.dense, layout.start, layout.dense.shape[1]
     n_dense, n_random, n_terms = len(layout.dense_prior), len(layout.term), layout.unknown.shape[1]
+    for c in range(len(dense)):
+        put(cell_w, c, full(0.0))
+        put(cell_wz, c, full(0.0))
+    for j in range(len(w)):
+        c = item(layout.cell, j)
+        put(cell_w, c, get(cell_w, c) + get(w, j))
+        put(cell_wz, c, get(cell_wz, c) + get(wz, j))
     for a in range(n_dense):
         right = full(0.0)
-        for j in range(len(w)):
-            put(scaled, j, get(w, j) * item(dense, j * width + a))
-            right += get(wz, j) * item(dense, j * width + a)
+        for j in range(len(dense)):
+            put(scaled, j, get(cell_w, j) * item(dense, j * width + a))
+            right += get(cell_wz, j) * item(dense, j * width + a)
         at = item(start, n_random + a) - a
         put(hessian, at + n_dense, right)
         for b in range(a, n_dense, 4):
             s0, s1, s2, s3 = full(0.0), full(0.0), full(0.0), full(0.0)
-            for j in range(len(w)):
+            for j in range(len(dense)):
                 weight, here = get(scaled, j), j * width + b
                 s0 += weight * item(dense, here)
                 s1 += weight * item(dense, here + 1)
@@ -35,8 +41,9 @@ def add_normal_equations(
         for t in range(j * n_terms, (j + 1) * n_terms):
             weight = get(w, j) * item(layout.value, t)
             at = item(start, item(layout.unknown, t) + 1) - 1 - n_dense
+            here = item(layout.cell, j) * width
             for b in range(n_dense):
-                put(hessian, at + b, get(hessian, at + b) + weight * item(dense, j * width + b))
+                put(hessian, at + b, get(hessian, at + b) + weight * item(dense, here + b))
             put(hessian, at + n_dense, get(hessian, at + n_dense) + get(wz, j) * item(layout.value, t))
             for u in range(n_terms):
                 slot = item(layout.slot, t * n_terms + u)
@@ -102,22 +109,26 @@ def factorise(layout: Layout, hessian: np.ndarray, kept: np.ndarray) -> Lanes:
 
 
 @inline
-def substitute(layout: Layout, hessian: np.ndarray, x: np.ndarray) -> None:
+def substitute(layout: Layout, work: Work) -> None:
     """Solve for x by back substitution in the factor, whose columns end with the right-hand side."""
+    hessian, x = work.hessian, work.x
     for i in range(len(x) - 1, -1, -1):
         first, last = item(layout.start, i), item(layout.start, i + 1) - 1
         total = get(hessian, last)
         for a in range(last - 1, first, -1):
             total -= get(hessian, a) * get(x, item(layout.row, a))
         put(x, i, total * get(hessian, first))
+    for c in range(len(layout.dense)):
+        total = full(0.0)
+        for a in range(len(layout.dense_prior)):
+            total += get(x, len(layout.term) + a) * item(layout.dense, c * layout.dense.shape[1] + a)
+        put(work.cell_fit, c, total)
 
 
 @inline
-def predictor(layout: Layout, x: np.ndarray, j: int) -> Lanes:
-    """Row j of A x."""
-    n_terms, total = layout.unknown.shape[1], full(0.0)
-    for a in range(len(layout.dense_prior)):
-        total += get(x, len(layout.term) + a) * item(layout.dense, j * layout.dense.shape[1] + a)
+def predictor(layout: Layout, work: Work, j: int) -> Lanes:
+    """Row j of A x, after `substitute`."""
+    n_terms, x, total = layout.unknown.shape[1], work.x, get(work.cell_fit, item(layout.cell, j))
     for t in range(j * n_terms, (j + 1) * n_terms):
         total += get(x, item(layout.unknown, t)) * item(layout.value, t)
     return total

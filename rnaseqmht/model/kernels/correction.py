@@ -42,7 +42,7 @@ def second_order(layout: Layout, work: Work) -> Lanes:
             put(u, item(layout.unknown, t), full(item(layout.value, t)))
             lowest = min(lowest, item(layout.unknown, t))
         for a in range(n_unknowns - n_random):
-            put(u, n_random + a, full(item(layout.dense, j * layout.dense.shape[1] + a)))
+            put(u, n_random + a, full(item(layout.dense, item(layout.cell, j) * layout.dense.shape[1] + a)))
         i, leverage = lowest, full(0.0)
         while i < n_unknowns:
             scaled = get(u, i) * get(hessian, item(layout.start, i))

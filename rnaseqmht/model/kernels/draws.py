@@ -41,13 +41,13 @@ def transport(
             deviation, right = sqrt(get(work.hessian, item(layout.start, i))), item(layout.start, i + 1) - 1
             put(work.hessian, right, get(work.hessian, right) + get(x, i * n_groups + group) / deviation)
             total += log(deviation)
-        substitute(layout, work.hessian, work.x)
+        substitute(layout, work)
         for i in range(len(x)):
             put(x, i * n_groups + group, get(work.x, i))
 
         for j in range(len(log_mean)):
             variance = get(work.parameter, 0) * item(layout.noise, j)
-            centre, eta, mu = predictor(layout, work.x, j) + get(work.offset, j), get(work.eta, j), get(work.mu, j)
+            centre, eta, mu = predictor(layout, work, j) + get(work.offset, j), get(work.eta, j), get(work.mu, j)
             for _ in range(3):
                 step = (centre - eta + variance * (item(counts, j) - mu)) / (1.0 + variance * mu)
                 eta += if_less(step, 2.0, step, 2.0)

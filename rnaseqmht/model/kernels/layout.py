@@ -33,7 +33,8 @@ class Layout(NamedTuple):
     panels: np.ndarray  # (2,) the first and the end of the random effects' full columns, which go four at a time
     gap: np.ndarray  # (random effects,) time since the effect before; inf where there is none
     tied: np.ndarray  # (any, 2) an entry of the prior precision of correlated effects, and the parameter that holds it
-    dense: np.ndarray  # (samples, columns + 3); the columns of zeros let four sums run together
+    cell: np.ndarray  # (samples,) samples with the same dense columns share a cell, and much of the work
+    dense: np.ndarray  # (cells, columns + 3); the columns of zeros let four sums run together
     dense_prior: np.ndarray  # (columns, 2) a column's prior variance is this row times (1, the effect's variance)
     noise: np.ndarray  # (samples,) multiplies the noise's variance
     n_parameters: int
@@ -42,7 +43,7 @@ class Layout(NamedTuple):
 class Work(NamedTuple):
     """The arrays of lanes that one call of a kernel writes to."""
 
-    y: np.ndarray  # this and the next eight have a row for each sample
+    y: np.ndarray  # this and the next seven have a row for each sample
     log_y: np.ndarray
     offset: np.ndarray
     eta: np.ndarray
@@ -50,7 +51,10 @@ class Work(NamedTuple):
     mu: np.ndarray
     w: np.ndarray
     wz: np.ndarray
+    cell_w: np.ndarray  # this and the next three have a row for each cell
+    cell_wz: np.ndarray
     scaled: np.ndarray
+    cell_fit: np.ndarray  # the dense columns' part of A x
     prior: np.ndarray  # (entries,)
     hessian: np.ndarray  # (entries,)
     x: np.ndarray  # this and the next three have a row for each unknown
@@ -62,7 +66,7 @@ class Work(NamedTuple):
 
 
 def make_work(layout: Layout, n_tested: int) -> Work:
-    sizes = [len(layout.noise)] * 9 + [len(layout.row)] * 2 + [len(layout.start) - 1] * 4
+    sizes = [len(layout.noise)] * 8 + [len(layout.dense)] * 4 + [len(layout.row)] * 2 + [len(layout.start) - 1] * 4
     sizes += [layout.n_parameters, n_tested * (n_tested + 3) // 2]
     space = lanes.empty(sum(sizes))
     return Work(*(space[end - size : end] for size, end in zip(sizes, accumulate(sizes), strict=True)))
@@ -125,9 +129,12 @@ def make_layout(model: Model, places: list[np.ndarray]) -> Layout:
     entries = [np.unique(np.maximum(slot[:, a, b], slot[:, b, a])) for a, b in pairs]
     tied = [(at, 1 + 2 * len(random) + i) for i, slots in enumerate(entries) for at in slots]
 
-    dense = np.c_[model.columns, np.zeros((n_samples, 3))].copy(order="C")
+    # Rounding can only split a cell, which costs nothing but time.
+    rounded = (model.columns / (np.abs(model.columns).max(axis=0) + 1e-300)).round(11)
+    _, firsts, cell = np.unique(rounded, axis=0, return_index=True, return_inverse=True)
+    dense = np.c_[model.columns[firsts], np.zeros((len(firsts), 3))].copy(order="C")
     dense_prior = np.c_[np.maximum(model.variance, _PINNED), np.arange(n_dense) >= n_dense - model.n_tested].copy()
     noise = np.zeros(n_samples) if model.noise is None else np.array(model.noise, float)
     by_effect = term, panels, gap, np.array(tied, np.int64).reshape(-1, 2)
     n_parameters = 2 + 2 * len(random) + len(pairs)
-    return Layout(start, row, unknown, value, slot.copy(), *by_effect, dense, dense_prior, noise, n_parameters)
+    return Layout(start, row, unknown, value, slot.copy(), *by_effect, cell.ravel(), dense, dense_prior, noise, n_parameters)

@@ -109,13 +109,13 @@ def find_mode(layout: Layout, work: Work, tolerance: float) -> tuple[Lanes, Lane
                 log_det, product = log_det + log(product), full(1.0)
         for k in range(len(work.prior)):
             put(work.hessian, k, get(work.prior, k))
-        add_normal_equations(layout, w, wz, work.scaled, work.hessian)
+        add_normal_equations(layout, work)
         log_det += log(product) + factorise(layout, work.hessian, work.kept)
-        substitute(layout, work.hessian, work.x)
+        substitute(layout, work)
 
         value = largest = full(0.0)
         for j in range(len(y)):
-            fitted, variance = predictor(layout, work.x, j), noise_variance * item(layout.noise, j)
+            fitted, variance = predictor(layout, work, j), noise_variance * item(layout.noise, j)
             residual = get(wz, j) - get(w, j) * fitted
             fitted += variance * residual
             here, mean, count = get(eta, j), get(mu, j), get(y, j)
