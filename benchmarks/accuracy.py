@@ -66,12 +66,16 @@ def main() -> None:
             ]
     calls = pd.DataFrame(rows, columns=["kind", "study", "n", "method", "true", "false"])
     true = calls.query("kind != 'null'").pivot_table("true", ["kind", "study", "n"], "method", sort=False)
-    logs = np.log(true.add(np.where(true.index.get_level_values("kind") == "few", 2, 10), axis=0))  # steadies empty rows
+    logs = np.log(
+        true.add(np.where(true.index.get_level_values("kind") == "few", 2, 10), axis=0)
+    )  # steadies empty rows
     first = options.methods[0]
     for title, table in {
         "Mean true calls at 5%": true.round(),
         f"True calls of {first} over each method's": np.exp(logs.rsub(logs[first], axis=0).groupby("kind").mean()),
-        "Share of calls that are false; for null, of problems with a call": calls.pivot_table("false", "kind", "method"),
+        "Share of calls that are false; for null, of problems with a call": calls.pivot_table(
+            "false", "kind", "method"
+        ),
     }.items():
         print(title, table[options.methods].round(3).to_string(), sep="\n", end="\n\n")
 

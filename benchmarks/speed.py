@@ -144,7 +144,9 @@ def whole_study(folder: Path) -> None:
     sheet["group"] = sheet["condition"] + sheet["hours"].astype(str)
     counts = counts.loc[(counts >= 10).sum(axis=1) >= 4, sheet.index]
     adata, (baseline, *levels) = anndata.AnnData(counts.T.to_numpy(), sheet, counts[[]]), sheet["group"].unique()
-    matrix = np.c_[np.ones(len(sheet)), pd.get_dummies(sheet["group"])[levels], pd.get_dummies(sheet["donor"]).iloc[:, 1:]]
+    matrix = np.c_[
+        np.ones(len(sheet)), pd.get_dummies(sheet["group"])[levels], pd.get_dummies(sheet["donor"]).iloc[:, 1:]
+    ]
 
     def theirs() -> None:
         fit = ep.glm_ql_fit(ep.calc_norm_factors(ep.make_dgelist(counts=counts)), matrix.astype(float), robust=True)
@@ -154,7 +156,9 @@ def whole_study(folder: Path) -> None:
     ours = best(partial(mht.rank_all, adata, "~ group + (1|donor)", mht.pairwise("group", against=baseline)))
     peer = best(theirs)
     print("\n| Job | Genes x samples | Seconds | edgepython's | Ratio |\n|---|---|--:|--:|--:|")
-    print(f"| {len(levels)} contrasts of tcell_time | {len(counts):,} x {len(sheet)} | {ours:.2f} | {peer:.2f} | {peer / ours:.1f} |")
+    print(
+        f"| {len(levels)} contrasts of tcell_time | {len(counts):,} x {len(sheet)} | {ours:.2f} | {peer:.2f} | {peer / ours:.1f} |"
+    )
     adata, design = simulate("two_groups", 77, 32_000)
     ranking = mht.rank_genes(adata, design, peers.CONTRAST)
     with tempfile.TemporaryDirectory() as scratch:

@@ -21,7 +21,7 @@ from traitlets.config import Config
 
 HERE = Path(__file__).resolve().parent
 NAMES = sorted(path.stem for path in HERE.glob("*.py") if path.stem != "run")
-NEED_DOWNLOADS = {"paper"}
+NEED_DOWNLOADS = {"paper", "three-samples"}
 README_FIGURE = HERE.parent / "docs" / "figures" / "tuch-volcano.png"  # from the cell that is tagged "readme"
 
 VERSIONS = """

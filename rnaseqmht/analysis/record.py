@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
 from typing import TYPE_CHECKING
@@ -80,7 +81,7 @@ def record(fit: Fit, question: Question, answer: Answer) -> Analysis:
         *guarded,
     )
     works = tuple(work for words, work in _WORKS.items() if any(words in step for step in steps))
-    return Analysis(**vars(analysis) | {"steps": steps, "references": works, "facts": (*unusual, *learnt, *guarded)})
+    return replace(analysis, steps=steps, references=works, facts=(*unusual, *learnt, *guarded))
 
 
 def _model_steps(fit: Fit, answer: Answer) -> Iterator[str]:

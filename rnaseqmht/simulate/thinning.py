@@ -109,10 +109,11 @@ def _assign(
             return None
         term = "(1|block)" if layout == "pairs" else "block"
         return rows, pd.DataFrame({"group": ["a", "b"] * n, "block": block}), f"~ group + {term}"
-    size = 3 * n if layout == "term" else 2 * n + (rng.random() < 0.15) * rng.integers(1, 2 * n)
+    size = 3 * n if layout == "term" else 2 * n + (rng.random() < 0.15) * int(rng.integers(1, 2 * n))
     pools = [rng.permutation(np.concatenate(groups[:2]))] if layout == "pooled" else groups
-    if (rows := next((rows[:size] for rows in pools if len(rows) >= size), None)) is None:
+    if not (large := [rows for rows in pools if len(rows) >= size]):
         return None
+    rows = large[0][:size]
     if layout == "slope":
         return rows, pd.DataFrame({"dose": rng.normal(0, 0.5, size)}), "~ dose"
     labels = (
@@ -125,9 +126,10 @@ def _effects(
     rng: np.random.Generator, kind: str, counts: np.ndarray, groups: list[np.ndarray], unused: np.ndarray
 ) -> np.ndarray | None:
     """Log2 fold changes to plant."""
-    effect, m = np.zeros(counts.shape[1]), counts.shape[1]
+    m = counts.shape[1]
+    effect: np.ndarray = np.zeros(m)
     if kind == "spike":
-        effect = (rng.random(m) < log_uniform(rng, 0.02, 0.4)) * rng.normal(0, log_uniform(rng, 0.4, 1.6), m)
+        effect += (rng.random(m) < log_uniform(rng, 0.02, 0.4)) * rng.normal(0, log_uniform(rng, 0.4, 1.6), m)
     elif kind == "few":
         genes = rng.permutation(m)[: round(log_uniform(rng, 2, 40))]
         effect[genes] = rng.choice([-1, 1], len(genes)) * rng.uniform(1, 6, len(genes))

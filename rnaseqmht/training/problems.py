@@ -1,5 +1,7 @@
 """The simulated problems on which the calibrated network is trained. No real counts enter them."""
 
+from typing import Any
+
 import numpy as np
 from scipy.special import ndtr
 
@@ -28,7 +30,7 @@ def count_problems(seed: tuple[int, ...]) -> list[Labelled]:
     n_genes = int(min(rng.choice(sizes, p=[0.13, 0.8, 0.07]), 150_000 / len(layout.samples) / (1 + len(layout.random))))
     adata = simulate_counts(rng, layout, max(n_genes, 70), biology, Effects.random(rng, error))
     threshold = (kind != "term" and rng.random() < 0.07) * rng.uniform(0.1, 1.2)
-    options = {
+    options: dict[str, Any] = {
         "hidden_factors": 0 if rng.random() < 0.05 else None,
         "size_factors": "depth" if rng.random() < 0.06 else None,
     }

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from anndata import AnnData
@@ -51,7 +52,7 @@ def real_problems(folder: Path, atlas: Reference, seeds: list[tuple[int, ...]]) 
             problem := _draw(rng, AnnData(np.asarray(study.X)[:, genes], obs=study.obs, var=study.var.iloc[genes]))
         ) is None:
             continue
-        options = {
+        options: dict[str, Any] = {
             "reference": atlas if rng.random() < 0.5 else None,
             "hidden_factors": 0 if rng.random() < 0.04 else None,
         }
@@ -65,11 +66,11 @@ def real_problems(folder: Path, atlas: Reference, seeds: list[tuple[int, ...]]) 
 
 
 def _draw(rng: np.random.Generator, study: AnnData) -> Problem | None:
-    def choose(weights: dict) -> int:
-        return rng.choice(len(weights), p=np.array(list(weights.values())) / sum(weights.values()))
+    def choose(weights: dict[Any, int]) -> Any:
+        return list(weights)[rng.choice(len(weights), p=np.array(list(weights.values())) / sum(weights.values()))]
 
     for _ in range(_TRIES):
-        kind, n, layout = (list(weights)[choose(weights)] for weights in (_KINDS, _SIZES, _LAYOUTS))
+        kind, n, layout = choose(_KINDS), choose(_SIZES), choose(_LAYOUTS)
         if (problem := make_problem(rng, study, kind, n, layout)) is not None:
             return problem
     return None

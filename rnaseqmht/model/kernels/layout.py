@@ -137,4 +137,6 @@ def make_layout(model: Model, places: list[np.ndarray]) -> Layout:
     noise = np.zeros(n_samples) if model.noise is None else np.array(model.noise, float)
     by_effect = term, panels, gap, np.array(tied, np.int64).reshape(-1, 2)
     n_parameters = 2 + 2 * len(random) + len(pairs)
-    return Layout(start, row, unknown, value, slot.copy(), *by_effect, cell.ravel(), dense, dense_prior, noise, n_parameters)
+    return Layout(
+        start, row, unknown, value, slot.copy(), *by_effect, cell.ravel(), dense, dense_prior, noise, n_parameters
+    )
