@@ -11,6 +11,7 @@ nav:
   - Vignettes:
       - A first analysis: vignettes/first-analysis.md
       - A whole study: vignettes/whole-study.md
+      - Three samples a group: vignettes/three-samples.md
       - The paper, reproduced: vignettes/paper.md
       - Repeated measures: vignettes/repeated-measures.md
       - From single cells to pathways: vignettes/single-cells.md
@@ -21,6 +22,7 @@ nav:
       - Designs and contrasts: docs/designs.md
       - Results: docs/results.md
       - A whole study: docs/whole-study.md
+      - The gene atlas and references: docs/references.md
       - Gene sets: docs/gene-sets.md
       - The report: docs/report.md
       - The command line: docs/command-line.md
@@ -33,6 +35,7 @@ nav:
       - Accuracy: docs/accuracy.md
       - Speed: docs/speed.md
       - Model card: docs/model-card.md
+      - The corpus: docs/corpus.md
       - Reproduction: docs/reproduction.md
   - Reference:
       - API: docs/api.md

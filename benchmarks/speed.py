@@ -156,9 +156,8 @@ def whole_study(folder: Path) -> None:
     ours = best(partial(mht.rank_all, adata, "~ group + (1|donor)", mht.pairwise("group", against=baseline)))
     peer = best(theirs)
     print("\n| Job | Genes x samples | Seconds | edgepython's | Ratio |\n|---|---|--:|--:|--:|")
-    print(
-        f"| {len(levels)} contrasts of tcell_time | {len(counts):,} x {len(sheet)} | {ours:.2f} | {peer:.2f} | {peer / ours:.1f} |"
-    )
+    job = f"{len(levels)} contrasts of tcell_time | {len(counts):,} x {len(sheet)}"
+    print(f"| {job} | {ours:.2f} | {peer:.2f} | {peer / ours:.1f} |")
     adata, design = simulate("two_groups", 77, 32_000)
     ranking = mht.rank_genes(adata, design, peers.CONTRAST)
     with tempfile.TemporaryDirectory() as scratch:

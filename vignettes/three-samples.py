@@ -85,5 +85,5 @@ for name, (adata, reference) in runs.items():
 #
 # ## References
 #
-# - Tuch BB, Laborde RR, Xu X, et al. (2010). Tumor transcriptome sequencing reveals allelic expression imbalances
+# - Tuch BB et al. (2010). Tumor transcriptome sequencing reveals allelic expression imbalances
 #   associated with copy number alterations. *PLoS ONE* 5:e9317.

@@ -19,7 +19,7 @@ _LIFTED_BF, _LIFTED_PVALUE = 50.0, 1e-3
 def limit_lift(
     evidence: Evidence, comparison: Comparison, tested: TestedGenes, quadrature: AdaptiveQuadrature, workers: Workers
 ) -> tuple[Evidence, np.ndarray]:
-    """The evidence, at most a Bayes factor of 50 or what all of a gene's counts give, and that ceiling on each log Bayes factor.
+    """The evidence, at most `_LIFTED_BF` or what all of a gene's counts give, and that ceiling on each `log_bf`.
 
     An outlier may be the one sample that truly responds otherwise, so the other samples alone must not be conclusive.
     """
