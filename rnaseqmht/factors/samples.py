@@ -19,6 +19,7 @@ _DRAWN_GENES = 5000
 _EXPRESSED = 8.0  # the count that a gene expects in every sample of typical depth, if it is to teach about samples
 _LEAST_SHARE, _LEAST_GENES = 0.3, 200  # or else it is among this many of the best
 _SOURCE_PRIOR_DF = 4.0
+_WIDE_BULK = 3.0  # its variance over the errors', which random splits of the corpus seldom reach
 
 
 @dataclass(frozen=True)
@@ -134,7 +135,20 @@ def _centre(
             estimates = (covariance.precision @ tested).T @ logs.values
             weights, df = covariance.stratum(tested)
             moderated = moderator(np.maximum(weights @ squares, 0) + least, df)
-            centre = fit_bulk(estimates, moderated.variance, moderated.prior_df + df, none).slopes[0]
+            bulk, median = fit_bulk(estimates, moderated.variance, moderated.prior_df + df, none), _median(estimates)
+            # A bulk far wider than the errors is no crowd of unchanged genes, and its place is a matter of chance.
+            centre = median + (bulk.slopes[0] - median) / (1 + (bulk.scale / _WIDE_BULK) ** 4)
             # The named sets are coefficients of one model, and the last is what that model leaves.
             shift += (tested if index == len(effects) else design[:, own] @ change) @ centre
     return shift
+
+
+def _median(values: np.ndarray) -> np.ndarray:
+    """The point nearest to (dimensions, genes) values in the sum of distances, by Weiszfeld's steps."""
+    if len(values) == 1:
+        return np.median(values, axis=1)
+    centre = values.mean(axis=1)
+    for _ in range(15):
+        weight = 1 / (np.linalg.norm(values - centre[:, None], axis=0) + 1e-9)
+        centre = values @ weight / weight.sum()
+    return centre

@@ -12,7 +12,7 @@ from rnaseqmht.model.effects import read_effects
 from rnaseqmht.model.laplace import Laplace
 from rnaseqmht.model.model import Genes, Model
 from rnaseqmht.model.paper_prior import PaperPrior
-from rnaseqmht.model.pvalues import moderated_test
+from rnaseqmht.model.pvalues import moderated_test, within_bound
 from rnaseqmht.model.quadrature import AdaptiveQuadrature, normalised
 from rnaseqmht.model.tested_genes import ByGene, TestedGenes
 from rnaseqmht.model.variance_prior import LearntPrior
@@ -118,6 +118,8 @@ def _weigh_block(comparison: Comparison, genes: Genes, quadrature: AdaptiveQuadr
     mean, deviation = read_effects(comparison.effects @ likelihood.axes, mean, covariance)
 
     pvalue, z = moderated_test(estimate, best - null, 0.0)
+    if at_centre is not None:
+        pvalue, z = within_bound(pvalue, z, alternative - null)
     any_log_bf, any_pvalue = alternative - null, pvalue
     if comparison.threshold:
         pvalue, z = moderated_test(estimate, best - null, comparison.threshold)

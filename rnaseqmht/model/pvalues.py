@@ -1,7 +1,7 @@
 """P-values, for tools that need them and as context for the network."""
 
 import numpy as np
-from scipy.special import fdtrc, ndtri, stdtr
+from scipy.special import fdtrc, lambertw, ndtri, stdtr
 
 from rnaseqmht.model.effect_likelihood import Estimate
 
@@ -26,3 +26,17 @@ def moderated_test(estimate: Estimate, log_ratio: np.ndarray, threshold: float) 
         t = t - margin
     # Where the p-value underflows, the leading term of its expansion keeps the genes in order.
     return pvalue, np.where(pvalue > 1e-300, -ndtri(pvalue / 2), np.maximum(37.1, np.sqrt(df * np.log1p(t**2 / df))))
+
+
+def within_bound(pvalue: np.ndarray, z: np.ndarray, log_bf: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """P-values and deviates that agree with the Bayes factors: no p allows one above 1 / (-e p log p).
+
+    That is the bound of Sellke, Bayarri and Berger. The test breaks it only where zeros make the likelihood far from
+    normal, which the Bayes factor allows for.
+    """
+    surprise = np.maximum(-np.log(np.maximum(pvalue, 1e-300)), 1)
+    beyond = np.flatnonzero((log_bf > surprise - 1 - np.log(surprise) + 1e-6) & (pvalue > 1e-3))
+    pvalue, z = pvalue.copy(), z.copy()
+    pvalue[beyond] = np.exp(lambertw(-np.exp(-1 - np.minimum(log_bf[beyond], 600)), -1).real)
+    z[beyond] = -ndtri(pvalue[beyond] / 2)
+    return pvalue, z

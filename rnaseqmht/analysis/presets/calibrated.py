@@ -28,7 +28,7 @@ from rnaseqmht.priors.reference import Match, gene_features
 from rnaseqmht.priors.variances import learn_prior
 
 _VAGUE = 100.0  # the variance, in squared natural logs, of a fixed effect that is not tested
-_WIDEST = 3.0  # and the mean square that the widest component of the tested effect gives a sample
+_WIDEST = 8.0  # and the mean square that the widest component of the tested effect gives a sample
 
 
 @dataclass(frozen=True)
