@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rnaseqmht import __version__
 from rnaseqmht.analysis.libraries import TERM
 from rnaseqmht.analysis.presets.calibrated import CalibratedPreset
 from rnaseqmht.analysis.question import Question
@@ -166,5 +167,5 @@ def _of_safeguard(question: Question, answer: Answer) -> Iterator[str]:
 
 @cache
 def _versions(engine: str) -> dict[str, str]:
-    names = ["rnaseqmht", "anndata", "numba", "numpy", "pandas", "scipy", "torch"] + ["pymc"] * (engine == "pymc")
-    return {name: version(name) for name in names}
+    names = ["anndata", "numba", "numpy", "pandas", "scipy", "torch"] + ["pymc"] * (engine == "pymc")
+    return {"rnaseqmht": __version__} | {name: version(name) for name in names}

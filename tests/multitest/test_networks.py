@@ -1,5 +1,6 @@
 import json
 import multiprocessing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -91,3 +92,13 @@ def test_training_is_repeatable_and_stops_at_its_best():
     logits = network(torch.tensor(inputs, dtype=torch.float32))
     loss = torch.nn.functional.binary_cross_entropy_with_logits(logits, torch.tensor(contrary.labels).float())
     assert loss.item() == pytest.approx(histories[0]["validation_loss"].min(), rel=1e-5)
+
+
+def test_a_network_that_the_first_release_stored_gives_the_same_probabilities():
+    network = mht.load_network(Path(__file__).with_name("format_1.safetensors"))
+    probability = mht.classify(log_bf=np.linspace(0, 1.3, 200) ** 8, network=network)["probability"]
+    assert probability[[100, 170, 199]].tolist() == pytest.approx([0.13207, 0.80916, 0.99834], abs=1e-4)
+    ranking = mht.rank_genes(
+        mht.datasets.example(), "~ condition", ("condition", "treated", "control"), network=network
+    )
+    assert (ranking.table.query("significant")["true_log2_fc"] != 0).mean() > 0.85
