@@ -35,7 +35,9 @@ def assemble(fit: Fit, question: Question, answer: Answer) -> Ranking:
     status[genes.column[~answer.fitted]] = "not_converged"
     codes = np.full(len(names), -1)
     codes[genes.column] = genes.left_out
-    left_out = pd.Categorical.from_codes(codes, samples.tolist()).remove_unused_categories()
+    left_out = pd.Categorical.from_codes(codes, samples.tolist()).set_categories(
+        sorted(set(samples[codes[codes >= 0]]))
+    )
     mean_count = np.einsum("s,sg->g", np.exp(-genes.sample_offsets), counts) / len(counts)
     of_all = {"mean_count": mean_count, "status": status, "left_out": left_out}
 

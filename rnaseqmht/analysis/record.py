@@ -36,6 +36,7 @@ _WORKS = {
     "Benjamini and Hochberg": "Benjamini, Y. and Hochberg, Y. (1995). Controlling the false discovery rate: a "
     "practical and powerful approach to multiple testing. Journal of the Royal Statistical Society B 57, 289-300.",
 }
+_KNOWN_VARIANCE = 15  # degrees of freedom, beyond which more hardly help and cannot be measured
 _LESS_WEIGHT = 0.8  # below which a sample's weight is worth a mention
 
 
@@ -133,7 +134,7 @@ def _of_references(fit: Fit, answer: Answer, removal: Removal) -> Iterator[str]:
         for match in fit.learnt.references
     ]
     if used:
-        gained = max(removal.variances.prior_df - removal.variances.unaided_df, 0)
+        gained = max(min(removal.variances.prior_df, _KNOWN_VARIANCE) - removal.variances.unaided_df, 0)
         yield (
             f"How much each gene varies was also judged from {', and from '.join(used)}. For that purpose it was worth "
             f"{gained:.1f} extra replicates."

@@ -92,11 +92,10 @@ def learn_samples(
         return moderator(squares / df + least_variance(residuals.counting), df)
 
     if len(features):
-        level = moderate(residuals.squares).trend
-        moderator = moderator.with_features(features, _biological(level, moderator.smooth(residuals.counting), 0.05))
+        moderator = moderator.with_features(features, residuals.counting, moderate(residuals.squares).trend)
     shared = covariance.shares(covariance.projection @ common[:, None])[:, 0]
     plain = moderate(residuals.squares + shared.sum())
-    share = _biological(plain.variance, residuals.counting, 0.0)
+    share = np.maximum(1 - residuals.counting / plain.variance, 0)
     exposure = np.minimum(share / (share[drawn[teaching]].mean() + 1e-9), 1)
     values = logs.values - missed[:, None]
     outliers = np.flatnonzero(left_out[drawn] >= 0)
@@ -111,10 +110,6 @@ def _expressed(counts: np.ndarray) -> np.ndarray:
     """The genes to learn from, by a count that each has."""
     wanted = min(len(counts), max(int(_LEAST_SHARE * len(counts)), _LEAST_GENES))
     return np.flatnonzero(counts >= min(_EXPRESSED, np.partition(counts, -wanted)[-wanted] * (1 - 1e-9)))
-
-
-def _biological(variance: np.ndarray, counting: np.ndarray, least: float) -> np.ndarray:
-    return np.clip(1 - counting / variance, least, 1)
 
 
 def _centre(

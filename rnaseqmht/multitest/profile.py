@@ -23,6 +23,7 @@ class Profile:
     channels: np.ndarray  # (N_CHANNELS, N_RANKS)
     summaries: np.ndarray  # (N_SUMMARIES,) of the whole problem
     baseline: np.ndarray  # (N_RANKS,) analytic log odds, which the network corrects
+    n_plain: int  # about how many tests Benjamini-Hochberg calls at 5%
 
     @property
     def edges(self) -> np.ndarray:
@@ -70,7 +71,8 @@ def profile(tests: Tests) -> Profile:
         bulk_inflation,
         np.arcsinh(facts),
     ]
-    return Profile(ranks, np.clip(channels, -6, 6), summaries.clip(-6, 6), 10 * np.arcsinh(baseline / 10))
+    n_plain = int(ranks[departure >= -np.log(0.05)].max(initial=0))
+    return Profile(ranks, np.clip(channels, -6, 6), summaries.clip(-6, 6), 10 * np.arcsinh(baseline / 10), n_plain)
 
 
 def _inflation(pvalues: np.ndarray, quantiles: np.ndarray) -> np.ndarray:

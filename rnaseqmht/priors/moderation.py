@@ -16,6 +16,7 @@ _KNOTS = np.array([0.0, 0.1, 0.3, 0.55, 0.8, 1.0])  # quantiles of abundance
 _LEAST_SPREAD = 0.05  # variance, between like genes, of the log variance
 _FEW_GENES = 30.0  # the weight, in genes, of the usual spread and of a level trend
 _USUAL_SPREAD = 0.6
+_LEAST_BIOLOGICAL = 0.4  # dividing by a smaller share would blow up the predictions for genes with few reads
 
 
 def knots_at(values: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
@@ -48,9 +49,17 @@ class Moderator:
         smoother = np.linalg.inv(basis @ basis.T + _FEW_GENES / len(basis) * steps.T @ steps)
         return cls(basis, smoother, np.empty((0, len(abundance))), np.ones(len(abundance)), np.empty((0, 0)))
 
-    def with_features(self, features: np.ndarray, biological: np.ndarray) -> Self:
-        weighted = features * biological
-        features = features - (weighted @ self.basis.T @ self.smoother) @ self.basis / biological
+    def with_features(self, features: np.ndarray, counting: np.ndarray, trend: np.ndarray) -> Self:
+        """`counting` is each gene's variance from counting alone, and `trend` that of like genes from all causes.
+
+        The features keep only what abundance does not explain. Nor do they get the credit for the counting noise of
+        genes that are nearly silent in some group.
+        """
+        biological = np.clip(1 - self.smooth(counting) / trend, _LEAST_BIOLOGICAL, 1)
+        silent = np.log(counting) - self.smooth(np.log(counting))
+        others = np.vstack([self.basis, np.maximum(silent - 1, 0) * (1 - biological)])
+        slopes = np.linalg.solve(others @ others.T + 1e-6 * np.eye(len(others)), others @ (features * biological).T)
+        features = features - slopes.T @ others / biological
         features /= np.sqrt(np.mean((features * biological) ** 2, axis=1, keepdims=True)) + 1e-6
         weighted = features * biological
         inverse = np.linalg.inv(weighted @ weighted.T + _FEW_GENES * np.eye(len(features)))

@@ -98,9 +98,8 @@ def train_network(
         return network
     rng = np.random.default_rng(seed)
     problems = TrainingSet.from_problems(_resample(rng, tests, labels) for _ in range(_RESAMPLES))
-    train(
-        network, problems, steps=600 if from_scratch else 150, rate=5e-3 if from_scratch else 2e-3, seed=seed, own=True
-    )
+    steps, rate = (600, 5e-3) if from_scratch else (150, 2e-3)
+    train(network, problems.cross_entropy, len(problems), steps=steps, rate=rate, seed=seed)
     return network
 
 

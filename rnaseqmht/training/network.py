@@ -78,7 +78,7 @@ def main(corpus: Path | None, experiments: int, steps: int, seed: int, jobs: int
     problems = training_set(corpus, experiments, seed, jobs or available_cores())
     with seeded(seed):
         network = CalibratedNetwork()
-    train(network, problems, steps=steps, rate=5e-3, seed=seed)
+    train(network, problems.loss, len(problems), steps=steps, rate=5e-3, seed=seed)
     network.save(out / "calibrated.safetensors")
     click.echo(f"{network.n_weights:,} weights, {len(problems):,} problems; loss {problems.loss(network).item():.4f}")
 
