@@ -89,6 +89,17 @@ def _mode(values: np.ndarray, variance: np.ndarray) -> np.ndarray:
     distances = (values**2).sum(axis=0) + (candidates**2).sum(axis=0)[:, None] - 2 * candidates.T @ values
     kernel = np.square(np.square(1 / (1 + distances / (4 * len(values) * width)))) / np.sqrt(width)
     # Where many genes rise and many fall by like amounts, either crowd can outnumber the unchanged genes between them.
-    off_centre = ((candidates - np.median(values, axis=1, keepdims=True)) ** 2).mean(axis=0)
+    off_centre = ((candidates - spatial_median(values)[:, None]) ** 2).mean(axis=0)
     best = kernel[(np.log(kernel.sum(axis=1)) - 1.5 * off_centre / (spread + np.median(variance))).argmax()]
     return values @ best / best.sum()
+
+
+def spatial_median(values: np.ndarray) -> np.ndarray:
+    """The point nearest to (dimensions, genes) values in the sum of distances, by Weiszfeld's steps."""
+    if len(values) == 1:
+        return np.median(values, axis=1)
+    centre = values.mean(axis=1)
+    for _ in range(15):
+        weight = 1 / (np.linalg.norm(values - centre[:, None], axis=0) + 1e-9)
+        centre = values @ weight / weight.sum()
+    return centre

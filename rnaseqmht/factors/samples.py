@@ -6,7 +6,7 @@ import numpy as np
 
 from rnaseqmht.design.terms import RandomTerm
 from rnaseqmht.factors.axes import principal_axes
-from rnaseqmht.factors.bulk import fit_bulk
+from rnaseqmht.factors.bulk import fit_bulk, spatial_median
 from rnaseqmht.factors.covariance import SampleCovariance, learn_covariance, least_variance
 from rnaseqmht.factors.logs import LogCounts
 from rnaseqmht.factors.residuals import Residuals, find_residuals
@@ -130,20 +130,12 @@ def _centre(
             estimates = (covariance.precision @ tested).T @ logs.values
             weights, df = covariance.stratum(tested)
             moderated = moderator(np.maximum(weights @ squares, 0) + least, df)
-            bulk, median = fit_bulk(estimates, moderated.variance, moderated.prior_df + df, none), _median(estimates)
+            bulk, median = (
+                fit_bulk(estimates, moderated.variance, moderated.prior_df + df, none),
+                spatial_median(estimates),
+            )
             # A bulk far wider than the errors is no crowd of unchanged genes, and its place is a matter of chance.
             centre = median + (bulk.slopes[0] - median) / (1 + (bulk.scale / _WIDE_BULK) ** 4)
             # The named sets are coefficients of one model, and the last is what that model leaves.
             shift += (tested if index == len(effects) else design[:, own] @ change) @ centre
     return shift
-
-
-def _median(values: np.ndarray) -> np.ndarray:
-    """The point nearest to (dimensions, genes) values in the sum of distances, by Weiszfeld's steps."""
-    if len(values) == 1:
-        return np.median(values, axis=1)
-    centre = values.mean(axis=1)
-    for _ in range(15):
-        weight = 1 / (np.linalg.norm(values - centre[:, None], axis=0) + 1e-9)
-        centre = values @ weight / weight.sum()
-    return centre

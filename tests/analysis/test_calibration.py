@@ -77,7 +77,9 @@ def test_control_genes_get_no_effects(monkeypatch):
     controls = adata.var_names[adata.var["true_log2_fc"] == 0][:100]
     monkeypatch.setattr(checking, "rank_genes", lambda *a, **k: seen.append(a[0]) or mht.rank_genes(*a, **k))
     mht.check_calibration(adata, "~ group", CONTRAST, repeats=2, control_genes=set(controls))
-    assert (seen[-1][:, controls].X == adata[:, controls].X).all() and (seen[-1].X != adata.X).any()
+    assert (seen[-1][:, controls].X == adata[:, controls].X).all() and (
+        seen[-1].X != adata[:, seen[-1].var_names].X
+    ).any()
 
 
 def test_an_experiment_without_effects_still_gets_a_power():

@@ -9,7 +9,7 @@ from scipy.stats import false_discovery_control, ttest_ind
 import rnaseqmht as mht
 from rnaseqmht.multitest.classical import qvalue_from_probability
 from rnaseqmht.simulate.counts import Biology, Effects, simulate_counts
-from rnaseqmht.simulate.designs import Layout
+from rnaseqmht.simulate.designs import Layout, make_design
 
 CONTRAST = ("group", "b", "a")
 BIOLOGY = Biology(depth=6, variation=0.25, tail_df=10, n_factors=8, factor_strength=3)
@@ -173,14 +173,20 @@ def test_the_safeguard_ends_the_list_and_says_so():
 
 
 def test_raw_fold_changes_add_up_and_all_contrasts_share_their_size_factors(dense):
-    fit, effect = dense
+    fit = dense[0]
     rankings = [fit.rank(("group", *pair)) for pair in ("ba", "cb", "ca")]
     ba, cb, ca = (ranking.table["log2_fc_raw"] for ranking in rankings)
     assert (ba + cb - ca).abs().max() < 0.01
     assert all(ranking.sample_checks.equals(rankings[0].sample_checks) for ranking in rankings)
-    found = rankings[0].tested
-    z = (found["log2_fc_raw"] - effect[found.index.str[1:].astype(int)]) / found["log2_fc_se"]
-    assert 0.75 < z.std() < 1.3
+
+
+@pytest.mark.parametrize("kind", ["two_groups", "paired", "between"])
+def test_raw_fold_changes_have_the_stated_standard_errors(kind):
+    rng = np.random.default_rng(0)
+    layout = make_design(kind, 6, rng)
+    adata = simulate_counts(rng, layout, N_GENES, Biology(), Effects(share=0.2))
+    found = mht.rank_genes(adata, layout.formula, CONTRAST).tested
+    assert ((found["log2_fc_raw"] - found["true_log2_fc"]) / found["log2_fc_se"]).std() == pytest.approx(1.05, abs=0.15)
 
 
 def test_a_whole_term_gives_the_span_of_its_levels_and_no_sign(dense):

@@ -21,8 +21,9 @@ def cells(shared):
     return cells
 
 
-def assert_interferon_leads(table):
-    top = table.head(20)
+def assert_interferon_leads(table, with_atlas=False):
+    # The atlas knows these genes as variable, so with two donors steadier ones can have the larger Bayes factors.
+    top = table.query("significant").nlargest(20, "log2_fc") if with_atlas else table.head(20)
     stimulated = top[top["symbol"].str.match(INTERFERON_GENES)]
     assert len(stimulated) >= 10 and (stimulated["log2_fc"] > 1).all()
 
@@ -32,10 +33,12 @@ def test_cells_to_a_ranking_for_each_cell_type(cells, run, tmp_path):
     line = f'rank cells.h5ad --design "{PAIRED}" --contrast {" ".join(STIMULATED)} --by cell_type'
     assert "pseudobulk" in run(line, 2).stderr
     run(f"{line} --pseudobulk donor --pseudobulk condition --out out")
+    run(f"{line} --pseudobulk donor --pseudobulk condition --reference none --out alone")
     results = list(tmp_path.glob("out/*/results.tsv"))
     assert len(results) == 5
     for file in results:
-        assert_interferon_leads(pd.read_csv(file, sep="\t"))
+        assert_interferon_leads(pd.read_csv(file, sep="\t"), with_atlas=True)
+        assert_interferon_leads(pd.read_csv(tmp_path / "alone" / file.parent.name / file.name, sep="\t"))
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -46,7 +49,7 @@ def test_scanpy_and_decoupler_sums_work_as_they_are(cells):
     by = ["donor", "condition", "cell_type"]
     cells = cells[cells.obs["cell_type"].str.contains("B cells|CD14")].copy()
     cells.obs["library"] = cells.obs["donor"].astype(str) + cells.obs["condition"].astype(str)
-    ours = mht.rank_genes(mht.pseudobulk(cells, by), PAIRED, STIMULATED, by="cell_type")
+    ours = mht.rank_genes(mht.pseudobulk(cells, by), PAIRED, STIMULATED, by="cell_type", reference=None)
     for samples in (scanpy.get.aggregate(cells, by, "sum"), decoupler.pp.pseudobulk(cells, "library", "cell_type")):
         for cell_type, ranking in mht.rank_genes(samples, PAIRED, STIMULATED, by="cell_type").items():
             assert_interferon_leads(ranking.table)

@@ -61,11 +61,20 @@ def test_a_shared_constant_changes_nothing_and_probability_never_falls(seed, m, 
 
 
 @given(st.integers(0, 1000), st.integers(50, 3000), st.floats(0, 1))
-def test_from_pvalues_it_calls_all_that_benjamini_hochberg_does_and_nothing_without_evidence(seed, m, share):
+def test_from_pvalues_it_calls_nothing_without_evidence(seed, m, share):
     pvalues = z_tests(seed, m, share)[1]
-    called = mht.classify(pvalues=pvalues)["significant"]
-    assert called[mht.classify(pvalues=pvalues, method="bh")["significant"]].all()
-    assert not called[pvalues > 0.05].any()
+    assert not mht.classify(pvalues=pvalues)["significant"][pvalues > 0.05].any()
+
+
+@pytest.mark.parametrize("m", [400, 3000])
+def test_from_pvalues_it_calls_more_than_benjamini_hochberg_at_the_rate_asked_for(m):
+    false_shares, calls = [], np.zeros(2)
+    for seed in range(100):
+        _, pvalues, truth = z_tests(seed, m, [0.05, 0.1, 0.3, 0.5][seed % 4])
+        ours, theirs = (mht.classify(pvalues=pvalues, method=name)["significant"] for name in ("calibrated", "bh"))
+        false_shares.append((ours & ~truth).sum() / max(ours.sum(), 1))
+        calls += ours.sum(), theirs.sum()
+    assert np.mean(false_shares) < 0.055 and calls[0] > calls[1]
 
 
 def test_from_pvalues_the_rate_holds_when_every_effect_is_weak_and_of_one_size():

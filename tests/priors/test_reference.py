@@ -169,3 +169,13 @@ def test_the_command_line(tmp_path, monkeypatch):
     assert run(learn).exit_code == 0 and load_reference("own.safetensors").n_samples == 30 and run(learn).exit_code == 2
     rank = "rank now.h5ad --design ~group --contrast group b a --out {0}_out --reference {0}"
     assert ["extra" in run(rank.format(choice)).output for choice in ("own.safetensors", "none")] == [True, False]
+
+
+def test_a_gene_that_is_nearly_silent_in_one_group_by_chance_gains_nothing_from_a_reference(reference):
+    adata = experiment(0, share=0)
+    adata.X = np.random.default_rng(0).binomial(adata.X, 0.05)
+    adata.X[:, gene := np.argsort(GENES[1])[-20]] = [81, 18, 0, 2, 0, 1]
+    aided, alone = (
+        mht.fit(adata, "~ group", reference=r).bayes_factors(CONTRAST).iloc[gene] for r in (reference, None)
+    )
+    assert aided["log_bf"] < max(alone["log_bf"], 0) + 1

@@ -13,16 +13,17 @@ from rnaseqmht.multitest.networks.calibrated import CalibratedNetwork, inputs
 from rnaseqmht.multitest.ordered import Tests
 from rnaseqmht.multitest.profile import Profile, profile
 
-_BATCH = 64
+_BATCH = 96
 _LEVEL = 0.05
 _LEAST_LOG_ODDS = -8.0  # a label of -1 would otherwise reward ever lower ones
-# The rest were chosen among a dozen settings, by the error rates and calls that docs/accuracy.md reports.
-_MARGIN = 1.5  # on the odds of error, for the problems that fool every method
+# The rest were chosen among some thirty settings, by the error rates and calls that docs/accuracy.md reports.
+_MARGIN = 1.6  # on the odds of error, for the problems that fool every method
 _SURPRISE = 35.0  # the divergence, summed over a problem's ranks, at which the problem counts by half
 _LONE_GENES, _LONE_WEIGHT = 3, 15.0  # a knockout is the whole result of its experiment
-_KEEPING = 0.5
+_KEEPING = 0.6
 _KEPT_FROM = {"fit": 6, "other": 20}  # calls of the plain test
-_DECIDING, _FALSE_COST, _SOFTNESS = 0.25, 26.0, 0.2
+_DECIDING, _FALSE_COST, _SOFTNESS = 0.25, 28.0, 0.2
+_NULL_COST = 2.0  # of any call where there is nothing to find
 _FEW_TRUE, _FEW_CALLS = (
     5.0,
     15.0,
@@ -117,6 +118,7 @@ def _worth(error: torch.Tensor, credit: torch.Tensor, sizes: torch.Tensor, empha
     reached = torch.sigmoid(torch.log(_LEVEL / (qvalue + 1e-6)) / _SOFTNESS)
     ends = reached - functional.pad(reached[:, 1:], (0, 1))
     utility = emphasis * torch.log1p(true / _FEW_TRUE) - _FALSE_COST * (calls - true) / (calls + _FEW_CALLS)
+    utility -= _NULL_COST * (credit == 0).all(dim=1, keepdim=True)
     return (ends * utility).sum(dim=1)
 
 
