@@ -14,6 +14,7 @@ from rnaseqmht.multitest.ordered import Tests
 N_RANKS = 96
 _QUANTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.9])
 N_CHANNELS = 8
+IS_FIT = 2  # the summary that is 1 for the genes of a fit
 N_SUMMARIES = 3 + 2 * len(_QUANTILES) + N_FACTS
 
 

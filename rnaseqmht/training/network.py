@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from rnaseqmht.multitest.networks.base import WEIGHTS, seeded
 from rnaseqmht.multitest.networks.calibrated import CalibratedNetwork
-from rnaseqmht.multitest.networks.objective import TrainingSet, train
+from rnaseqmht.multitest.networks.objective import TrainingSet, adapt_to_other_tests, train
 from rnaseqmht.parallel import available_cores
 from rnaseqmht.priors.reference import SPECIES
 from rnaseqmht.training.atlas import learn_atlases
@@ -79,6 +79,7 @@ def main(corpus: Path | None, experiments: int, steps: int, seed: int, jobs: int
     with seeded(seed):
         network = CalibratedNetwork()
     train(network, problems.loss, len(problems), steps=steps, rate=5e-3, seed=seed)
+    adapt_to_other_tests(network, problems, steps=max(steps // 8, 20), seed=seed)
     network.save(out / "calibrated.safetensors")
     click.echo(f"{network.n_weights:,} weights, {len(problems):,} problems; loss {problems.loss(network).item():.4f}")
 

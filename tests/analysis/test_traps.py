@@ -119,7 +119,8 @@ def test_lanes_count_as_their_library_and_are_named(depth):
     ranking = mht.rank_genes(experiment(lanes, "a" * 12 + "b" * 12), "~ group", CONTRAST)
     called = ranking.table["significant"][[f"g{i}" for i in range(N_GENES)]].to_numpy()
     assert "'s00', 's01', 's02', 's03'" in " ".join(ranking.analysis.notes)
-    assert called.sum() == pytest.approx(table(counts, "aaabbb")["significant"].sum(), rel=0.25)
+    tested = ranking.tested.index  # a shallow lane can have too few reads where its library has enough
+    assert called.sum() == pytest.approx(table(counts, "aaabbb")["significant"][tested].sum(), rel=0.25)
     assert (effect[called] == 0).mean() < 0.12
 
 

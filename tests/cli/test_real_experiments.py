@@ -49,10 +49,10 @@ def test_scanpy_and_decoupler_sums_work_as_they_are(cells):
     by = ["donor", "condition", "cell_type"]
     cells = cells[cells.obs["cell_type"].str.contains("B cells|CD14")].copy()
     cells.obs["library"] = cells.obs["donor"].astype(str) + cells.obs["condition"].astype(str)
-    ours = mht.rank_genes(mht.pseudobulk(cells, by), PAIRED, STIMULATED, by="cell_type", reference=None)
+    ours = mht.rank_genes(mht.pseudobulk(cells, by), PAIRED, STIMULATED, by="cell_type")
     for samples in (scanpy.get.aggregate(cells, by, "sum"), decoupler.pp.pseudobulk(cells, "library", "cell_type")):
         for cell_type, ranking in mht.rank_genes(samples, PAIRED, STIMULATED, by="cell_type").items():
-            assert_interferon_leads(ranking.table)
+            assert_interferon_leads(ranking.table, with_atlas=True)
             pd.testing.assert_series_equal(ranking.table["log_bf"].head(50), ours[cell_type].table["log_bf"].head(50))
 
 

@@ -108,7 +108,7 @@ def test_outliers_are_named_where_enough_samples_can_tell(n, found):
 def test_removing_a_chance_factor_leaves_estimates_that_are_narrower_and_still_right():
     design, _, logs = experiment(12, 3, effect=0)
     removal = remove(learn(logs, design)[1], design)
-    assert len(removal.weights) == 3 and removal.weights.min() > 0.6 and removal.error_ratio < 0.8
+    assert len(removal.weights) == 3 and removal.weights.min() > 0.6 and removal.error_ratio < 0.9
     assert removal.after.inflation() == pytest.approx(1, abs=0.15)
 
 

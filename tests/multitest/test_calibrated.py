@@ -44,6 +44,7 @@ def test_the_false_discovery_rate_is_near_five_percent_and_intervals_cover(ranki
     called = [table[table["significant"]] for table in rankings if table["significant"].any()]
     assert len(called) >= len(rankings) - 1
     assert 0.025 < np.mean([(table["true_log2_fc"] == 0).mean() for table in called]) < 0.065
+    called = [t[t["true_log2_fc"] != 0] for t in called]  # an interval is of the effect, given that there is one
     covered = np.concatenate([t["true_log2_fc"].between(t["log2_fc_low"], t["log2_fc_high"]) for t in called])
     assert 0.92 < covered.mean() < 0.98
 
@@ -104,5 +105,5 @@ def test_the_training_command_is_repeatable(tmp_path):
         main(["--experiments", "4", "--steps", "20", "--jobs", "1", "--out", str(out)], standalone_mode=False)
         files.append((out / "calibrated.safetensors").read_bytes())
     assert files[0] == files[1]
-    trained, problems = mht.load_network(tmp_path / "a" / "calibrated.safetensors"), training_set(None, 8, 7, 1)
-    assert problems.loss(pretrained("calibrated")) < problems.loss(trained)
+    trained, problems = mht.load_network(tmp_path / "a" / "calibrated.safetensors"), training_set(None, 30, 7, 1)
+    assert problems.cross_entropy(pretrained("calibrated")) < problems.cross_entropy(trained)

@@ -79,6 +79,8 @@ class Page:
     def click(self, selector, index=0, wait=0):
         x, y = self.centre(selector, index)
         self.mouse("Moved", x, y, clicks=0)
+        if "point" in selector:
+            self.settle(120)  # a chart takes a click to be on the point that it last saw the mouse over
         self.mouse("Pressed", x, y)
         self.mouse("Released", x, y)
         self.settle(wait)

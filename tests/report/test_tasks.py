@@ -183,7 +183,8 @@ def test_a_double_click_zooms_out_and_back_returns(page):
     assert span() == whole and page.text("#gene-name") == "G100" and page.in_view("#volcano")
 
     page.click("#volcano .trace:nth-child(2) .point", wait=600)
-    assert page.text("#gene-name").startswith(page.ranking.table.query("log2_fc < 0")["symbol"].iloc[0])
+    # The points of the strongest genes can lie on top of each other.
+    assert page.text("#gene-name").startswith(tuple(page.ranking.table.query("log2_fc < 0")["symbol"].head(5)))
     page.back()
     assert page.in_view("#volcano") and page.genes() == ["G100"] and page.text("#gene-name") == "G100"
 

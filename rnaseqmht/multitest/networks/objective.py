@@ -11,13 +11,14 @@ from torch.nn import functional
 from rnaseqmht.multitest.networks.base import seeded
 from rnaseqmht.multitest.networks.calibrated import CalibratedNetwork, inputs
 from rnaseqmht.multitest.ordered import Tests
-from rnaseqmht.multitest.profile import Profile, profile
+from rnaseqmht.multitest.profile import IS_FIT, Profile, profile
 
 _BATCH = 96
 _LEVEL = 0.05
 _LEAST_LOG_ODDS = -8.0  # a label of -1 would otherwise reward ever lower ones
 # The rest were chosen among some thirty settings, by the error rates and calls that docs/accuracy.md reports.
 _MARGIN = 1.6  # on the odds of error, for the problems that fool every method
+_OTHER_MARGIN = 1.5  # for tests from elsewhere, whose rate must hold in each setting and not only on average
 _SURPRISE = 35.0  # the divergence, summed over a problem's ranks, at which the problem counts by half
 _LONE_GENES, _LONE_WEIGHT = 3, 15.0  # a knockout is the whole result of its experiment
 _KEEPING = 0.6
@@ -64,10 +65,12 @@ class TrainingSet:
     def __len__(self) -> int:
         return len(self.credit)
 
-    def cross_entropy(self, network: CalibratedNetwork, rows: torch.Tensor | slice = slice(None)) -> torch.Tensor:
+    def cross_entropy(
+        self, network: CalibratedNetwork, rows: torch.Tensor | slice = slice(None), margin: float = 1.0
+    ) -> torch.Tensor:
         """Least where the probabilities are calibrated. It is the whole loss for a user's own labels."""
         log_odds = network(self.channels[rows], self.summaries[rows], self.baseline[rows])
-        return (_entropies(log_odds, self.credit[rows]) * _rank_weights(self.sizes[rows])).mean()
+        return (_entropies(log_odds + np.log(margin), self.credit[rows]) * _rank_weights(self.sizes[rows])).mean()
 
     def loss(self, network: CalibratedNetwork, rows: torch.Tensor | slice = slice(None)) -> torch.Tensor:
         """Of the pretrained network: calibrated probabilities, no loss of a plain test's list, and a good list at 5%."""
@@ -131,7 +134,7 @@ def _plain_list(tests: Tests, seen: Profile) -> int:
 
 
 def train(
-    network: CalibratedNetwork,
+    network: torch.nn.Module,
     loss: Callable[..., torch.Tensor],
     n_problems: int,
     *,
@@ -150,3 +153,23 @@ def train(
             optimiser.step()
             schedule.step()
     network.eval()
+
+
+def adapt_to_other_tests(network: CalibratedNetwork, problems: TrainingSet, *, steps: int, seed: int) -> None:
+    """Train a bias that only tests from outside a fit receive, on those tests alone.
+
+    Fits need a bolder network, and would otherwise lend it to them.
+    """
+    rows, layer = torch.nonzero(problems.is_fit == 0)[:, 0], network.overall[0]
+    assert isinstance(layer, torch.nn.Linear)
+    shift = torch.nn.ParameterList([torch.zeros_like(layer.bias)])
+    hook = layer.register_forward_hook(lambda _module, _inputs, output: output + shift[0])
+
+    def loss(_: torch.nn.Module, chosen: torch.Tensor) -> torch.Tensor:
+        return problems.cross_entropy(network, rows[chosen], _OTHER_MARGIN)
+
+    train(shift, loss, len(rows), steps=steps, rate=2e-2, seed=seed)
+    hook.remove()
+    with torch.no_grad():
+        layer.bias += shift[0]
+        layer.weight[:, IS_FIT] -= shift[0]
