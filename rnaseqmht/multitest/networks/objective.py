@@ -73,7 +73,7 @@ class TrainingSet:
         return (_entropies(log_odds + np.log(margin), self.credit[rows]) * _rank_weights(self.sizes[rows])).mean()
 
     def loss(self, network: CalibratedNetwork, rows: torch.Tensor | slice = slice(None)) -> torch.Tensor:
-        """Of the pretrained network: calibrated probabilities, no loss of a plain test's list, and a good list at 5%."""
+        """Of the pretrained network: calibration, no loss of a plain test's list, and a good list at 5%."""
         log_odds = network(self.channels[rows], self.summaries[rows], self.baseline[rows])
         sizes, is_fit, known = self.sizes[rows], self.is_fit[rows], self.credit[rows].isfinite().all(dim=1)
         credit, error = self.credit[rows].nan_to_num(), torch.sigmoid(-log_odds)
@@ -171,5 +171,5 @@ def adapt_to_other_tests(network: CalibratedNetwork, problems: TrainingSet, *, s
     train(shift, loss, len(rows), steps=steps, rate=2e-2, seed=seed)
     hook.remove()
     with torch.no_grad():
-        layer.bias += shift[0]
+        layer.bias.add_(shift[0])
         layer.weight[:, IS_FIT] -= shift[0]
