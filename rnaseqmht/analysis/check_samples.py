@@ -7,7 +7,7 @@ from anndata.utils import make_index_unique
 
 from rnaseqmht.counts.checks.flags import examine
 from rnaseqmht.counts.normalise import log_size_factors, representative_genes
-from rnaseqmht.counts.validate import NOTES, SHEET_ORDER, analysable, read_matrix
+from rnaseqmht.counts.validate import NOTES, analysable, read_matrix, sheet_order_of
 from rnaseqmht.design.build import Design, build_design
 from rnaseqmht.errors import InputError
 from rnaseqmht.io.annotation import symbols
@@ -67,5 +67,5 @@ def check_samples(adata: AnnData, design: str | Design | None = None, *, layer: 
         groups=tuple(name for name in groups if name in samples),
         counts=pd.DataFrame(counts, samples.index, make_index_unique(adata.var_names), copy=False),
         samples=samples,
-        sheet_order=tuple(map(str, adata.uns.get(SHEET_ORDER, ()))),
+        sheet_order=sheet_order_of(adata),
     )

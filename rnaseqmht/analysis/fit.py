@@ -22,7 +22,7 @@ from rnaseqmht.analysis.presets.calibrated import CalibratedPreset
 from rnaseqmht.analysis.presets.paper import PaperPreset
 from rnaseqmht.analysis.question import Question, check_sampling
 from rnaseqmht.counts.checks.flags import examine
-from rnaseqmht.counts.validate import NOTES, SHEET_ORDER, analysable, read_matrix
+from rnaseqmht.counts.validate import NOTES, analysable, read_matrix, sheet_order_of
 from rnaseqmht.design import contrasts
 from rnaseqmht.design.build import Design, build_design
 from rnaseqmht.errors import InputError, unknown
@@ -248,7 +248,7 @@ def fit(
         raise InputError("The paper preset uses no reference. Leave out reference=, or preset=.")
     adata = analysable(adata, layer)
     counts = read_matrix(adata, layer)
-    sheet_order = tuple(map(str, adata.uns.get(SHEET_ORDER, ())))
+    sheet_order = sheet_order_of(adata)
     design = design if isinstance(design, Design) else build_design(design, adata.obs, sheet_order=sheet_order)
 
     # A copy, since scanpy normalises in place and the fit is used later.

@@ -17,7 +17,7 @@ from rnaseqmht.analysis.comparisons import Comparison, comparisons
 from rnaseqmht.analysis.fit import fit
 from rnaseqmht.analysis.question import Question
 from rnaseqmht.analysis.rank_genes import group_rows, options_for, samples_at, split_options
-from rnaseqmht.counts.validate import SHEET_ORDER, analysable
+from rnaseqmht.counts.validate import analysable, sheet_order_of
 from rnaseqmht.design.build import Design, build_design
 from rnaseqmht.errors import InputError, listing
 from rnaseqmht.io.annotation import symbols
@@ -72,7 +72,7 @@ def rank_all(
     fit_options, rank_options = split_options(options)
     adata = analysable(adata, options.get("layer"))
     genes = rank_options.pop("genes", None)
-    sheet_order = list(adata.uns.get(SHEET_ORDER, ()))
+    sheet_order = sheet_order_of(adata)
     asked = comparisons([contrasts, rank_options.pop("term", None)], adata.obs, sheet_order)
     asked = [one.with_options(rank_options) for one in asked]
     groups = {"": np.arange(adata.n_obs)} if by is None else group_rows(adata, by)

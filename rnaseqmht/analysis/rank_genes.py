@@ -14,7 +14,7 @@ from anndata.utils import make_index_unique
 from rnaseqmht.analysis import answer
 from rnaseqmht.analysis.fit import Fit, fit
 from rnaseqmht.analysis.question import Question
-from rnaseqmht.counts.validate import SHEET_ORDER, analysable
+from rnaseqmht.counts.validate import analysable, sheet_order_of
 from rnaseqmht.design.build import build_design
 from rnaseqmht.design.contrasts import Contrast, columns_used_by_level
 from rnaseqmht.errors import InputError, listing, unknown
@@ -70,7 +70,7 @@ def rank_genes(
     if by is not None:
         return _rank_each(adata, design, contrast, by, options)
     genes = rank_options.pop("genes", None)
-    factors, sheet_order = columns_used_by_level(contrast, options.get("within")), list(adata.uns.get(SHEET_ORDER, ()))
+    factors, sheet_order = columns_used_by_level(contrast, options.get("within")), sheet_order_of(adata)
     built = build_design(design, adata.obs, factors, sheet_order, tested=[contrast, options.get("term")])
     question = Question.ask(built, contrast, **rank_options)
     return answer.rank(fit(adata, built, **fit_options), question, genes)

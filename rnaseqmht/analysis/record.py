@@ -18,7 +18,7 @@ from rnaseqmht.counts.normalise import MIN_COUNT
 from rnaseqmht.factors.removal import Removal
 from rnaseqmht.multitest.classify import FEWEST_TESTS
 from rnaseqmht.results.analysis import Analysis
-from rnaseqmht.results.methods import PAPER
+from rnaseqmht.results.methods import LESS_WEIGHT, PAPER, evidence_step, network_step
 from rnaseqmht.results.summary import criterion
 
 if TYPE_CHECKING:
@@ -37,7 +37,6 @@ _WORKS = {
     "practical and powerful approach to multiple testing. Journal of the Royal Statistical Society B 57, 289-300.",
 }
 _KNOWN_VARIANCE = 15  # degrees of freedom, beyond which more hardly help and cannot be measured
-_LESS_WEIGHT = 0.8  # below which a sample's weight is worth a mention
 
 
 def record(fit: Fit, question: Question, answer: Answer) -> Analysis:
@@ -103,7 +102,7 @@ def _model_steps(fit: Fit, answer: Answer) -> Iterator[str]:
     yield f"Each gene's counts were described by a Poisson log-normal mixed model with the design {design.formula}."
     if design.random and design.random[-1].name == TERM:
         yield "Samples that agreed to within counting noise shared a random effect, as lanes of one library."
-    if lighter := int((fit.learnt.samples.covariance.noise > 1 / _LESS_WEIGHT).sum()):
+    if lighter := int((fit.learnt.samples.covariance.noise > 1 / LESS_WEIGHT).sum()):
         yield f"Noisier samples ({lighter:,}) were given less weight."
     if outliers := int((genes.left_out >= 0).sum()):
         yield f"In {outliers:,} of the genes, one outlying count was left out."
@@ -142,20 +141,15 @@ def _of_references(fit: Fit, answer: Answer, removal: Removal) -> Iterator[str]:
 
 
 def _test_steps(question: Question, answer: Answer) -> Iterator[str]:
-    claim = f"an absolute log2 fold change above {question.min_log2_fc:g}" if question.min_log2_fc else "an effect"
     engine = "Laplace approximation"
     if answer.sampled is not None:
         rest = " and Laplace approximation for the rest" * (len(answer.sampled) < len(answer.fitted))
         engine = f"importance sampling with PyMC for {len(answer.sampled):,} genes{rest}"
-    yield f"For the test ({question.hypothesis.label}), the Bayes factor for {claim} was computed by {engine}."
+    yield evidence_step(question.hypothesis.label, question.min_log2_fc, engine)
     if answer.calls.method == "bh":
         yield "P-values were adjusted by the procedure of Benjamini and Hochberg (1995)."
     else:
-        yield (
-            f"A {'custom' if answer.calls.method == 'custom' else 'pretrained'} convolutional neural network read the "
-            "ordered Bayes factors and gave each gene a probability of differential expression (after Cabras and "
-            "Castellanos 2024), from which q-values were computed."
-        )
+        yield network_step(answer.calls.method)
 
 
 def _of_safeguard(question: Question, answer: Answer) -> Iterator[str]:

@@ -26,11 +26,15 @@ def log_size_factors(counts: np.ndarray) -> np.ndarray:
 
 def representative_genes(counts: np.ndarray) -> np.ndarray:
     """A draw of the better-expressed genes, chosen by their counts alone."""
-    totals = counts.sum(axis=0, dtype=float)
-    best = min(200, len(totals))
-    genes = np.flatnonzero(totals >= np.clip(np.partition(totals, -best)[-best], 1e-9, MIN_COUNT * len(counts)))
+    genes = well_expressed(counts.sum(axis=0, dtype=float), MIN_COUNT * len(counts))
     chosen = counts.take(genes, axis=1)
     return genes[np.lexsort((_tie_breaks(chosen), lots(chosen)))[:_GENES_USED]]
+
+
+def well_expressed(totals: np.ndarray, enough: float) -> np.ndarray:
+    """The genes with `enough` reads in all or, if those are few, the best 200 that have any."""
+    best = min(200, len(totals))
+    return np.flatnonzero(totals >= np.clip(np.partition(totals, -best)[-best], 1e-9, enough))
 
 
 def lots(counts: np.ndarray) -> np.ndarray:

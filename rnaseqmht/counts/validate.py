@@ -52,6 +52,11 @@ def analysable(adata: AnnData, layer: str | None = None) -> AnnData:
     return _part(adata, ~empty, ~tallies, [note for note, applies in notes.items() if applies])
 
 
+def sheet_order_of(adata: AnnData) -> tuple[str, ...]:
+    """The samples' names as the sample sheet listed them, if `read_counts` joined one."""
+    return tuple(map(str, adata.uns.get(SHEET_ORDER, ())))
+
+
 def frame_in_memory(frame: Any) -> pd.DataFrame:
     """`obs` or `var`, which `anndata.experimental.read_lazy` leaves on disk."""
     return frame if isinstance(frame, pd.DataFrame) else frame.to_memory()

@@ -1,12 +1,12 @@
 """The columns of a sample sheet, from text to numbers or levels."""
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
 
 import pandas as pd
 
 from rnaseqmht.errors import InputError, listing
+from rnaseqmht.io.names import any_spelling
 from rnaseqmht.io.numerals import doubtful, to_numbers
 from rnaseqmht.io.tables import MISSING
 
@@ -53,7 +53,7 @@ def _one_spelling(column: pd.Series, notes: list[str]) -> pd.Series:
     spellings = defaultdict(list)
     times = Counter(column.dropna())
     for level in times:
-        spellings[unicodedata.normalize("NFKC", level).casefold().rstrip(".")].append(level)
+        spellings[any_spelling(level)].append(level)
     for folded, levels in spellings.items():
         if len(levels) > 1:
             levels.sort(key=lambda level: (-times[level], not level.isascii(), len(level), not level.islower()))

@@ -2,7 +2,6 @@
 
 import csv
 import os
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import TypeAlias
@@ -12,7 +11,7 @@ import pandas as pd
 
 from rnaseqmht.errors import InputError, listing
 from rnaseqmht.io.limits import Source
-from rnaseqmht.io.names import names_genes, plain_name, without_version
+from rnaseqmht.io.names import any_spelling, names_genes, plain_name, without_version
 from rnaseqmht.io.numerals import to_numbers
 from rnaseqmht.io.tables import MISSING, read_table
 from rnaseqmht.io.text import UNREADABLE, open_file, unreadable
@@ -115,14 +114,10 @@ def _from_table(table: pd.DataFrame, what: str) -> dict[str, dict[object, float]
     for name, gene, value in zip(table.iloc[:, of_set], table.iloc[:, of_gene], weights, strict=True):
         sets.setdefault(str(name).strip(), {})[gene] = value
     # Two genes can differ only in case, and so can their sets of targets; but a set of one row is a slip.
-    spellings = Counter(_spelling(name) for name in sets)
-    if slips := [name for name, genes in sets.items() if len(genes) == 1 and spellings[_spelling(name)] > 1]:
+    spellings = Counter(map(any_spelling, sets))
+    if slips := [name for name, genes in sets.items() if len(genes) == 1 and spellings[any_spelling(name)] > 1]:
         raise InputError(f"{what} spells the set {listing(slips)} in more than one way. Make the names the same.")
     return sets
-
-
-def _spelling(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
 def match(sets: Signed, ids: pd.Index, symbols: pd.Series) -> dict[str, tuple[np.ndarray, np.ndarray]]:

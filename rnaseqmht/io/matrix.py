@@ -14,7 +14,7 @@ from rnaseqmht.io.limits import Source
 from rnaseqmht.io.names import SYMBOL_COLUMNS, are_row_numbers, heads_genes, names_genes, names_samples, plain_name
 from rnaseqmht.io.numerals import LIKE_A_NUMBER, doubtful, may_be_thousands, to_numbers
 from rnaseqmht.io.sheet import Sheet
-from rnaseqmht.io.tables import MISSING
+from rnaseqmht.io.tables import MISSING, text_columns
 from rnaseqmht.io.workbook import is_workbook, split_worksheet
 
 # Columns that may hold numbers and yet are not counts, as `plain_name` spells them.
@@ -163,15 +163,11 @@ def _genes_in_columns(
 def _is_annotation(table: pd.DataFrame, usual: re.Pattern[str]) -> np.ndarray:
     """Columns with a usual name, or mostly of words. One with a few bad cells is counts, and is refused later."""
     found = np.array([usual.fullmatch(plain_name(name)) is not None for name in table.columns], bool)
-    text = _is_text(table)
+    text = text_columns(table)
     codes, cells = _distinct(table.loc[:, text])
     votes = np.where(cells.isin(MISSING), 0, np.where(cells.str.fullmatch(LIKE_A_NUMBER), 1, -1)).astype(np.int8)
     found[text] |= votes[codes].sum(axis=0) < 0
     return found
-
-
-def _is_text(table: pd.DataFrame) -> np.ndarray:
-    return np.array([dtype.kind not in "iuf" for dtype in table.dtypes], bool)
 
 
 def _distinct(text: pd.DataFrame) -> tuple[np.ndarray, pd.Series]:
@@ -197,7 +193,7 @@ def numbers(table: pd.DataFrame, source: Source) -> pd.DataFrame:
     if table.empty:
         raise InputError(f"{str(source)!r} has no counts. Expected one header row, then gene ids beside numbers.")
     values = table
-    if (text := _is_text(table)).any():
+    if (text := text_columns(table)).any():
         codes, cells = _distinct(table.loc[:, text])
         read = np.empty(table.shape)
         read[:, text], read[:, ~text] = to_numbers(cells).to_numpy(float)[codes], table.loc[:, ~text]
@@ -216,7 +212,7 @@ def numbers(table: pd.DataFrame, source: Source) -> pd.DataFrame:
 
 def plain_counts(table: pd.DataFrame, source: Source) -> pd.DataFrame:
     """`numbers`, unless their points may mark thousands: estimated counts always have some that cannot."""
-    values, text = numbers(table, source), _is_text(table)
+    values, text = numbers(table, source), text_columns(table)
     found = np.zeros(table.shape, bool)
     if text.any() and not (table.loc[:, ~text].to_numpy(float) % 1).any():
         codes, cells = _distinct(table.loc[:, text])

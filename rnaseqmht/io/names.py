@@ -1,6 +1,7 @@
 """What the names of columns, genes and files say about them."""
 
 import re
+import unicodedata
 
 import pandas as pd
 
@@ -67,6 +68,11 @@ def sample_name(name: str) -> str:
     while (shorter := _FILE_ENDING.sub("", stem)) != stem:
         stem = shorter
     return stem or (folders[-1] if folders else name)
+
+
+def any_spelling(label: str) -> str:
+    """The same for "Control" and "control.", as people retype a label."""
+    return unicodedata.normalize("NFKC", label).casefold().rstrip(".")
 
 
 def as_r_spells(name: str) -> str:

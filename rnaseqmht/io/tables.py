@@ -146,7 +146,7 @@ class Delimited:
         return table
 
     def _tidied(self, table: pd.DataFrame, names: Row | None) -> pd.DataFrame:
-        is_text = np.array([dtype.kind not in "iuf" for dtype in table.dtypes])
+        is_text = text_columns(table)
         cells = table.loc[:, is_text].to_numpy(object)
         flat = np.where(pd.isna(cells), "", cells).ravel().tolist()
         flat = [unicodedata.normalize("NFC", str(cell).strip()) for cell in flat]
@@ -166,6 +166,11 @@ class Delimited:
             table = table.loc[filled.any(axis=1), used].reset_index(drop=True)
         table.columns = pd.Index([names[i] for i in used]).str.normalize("NFC") if names else range(len(used))
         return table
+
+
+def text_columns(table: pd.DataFrame) -> np.ndarray:
+    """Which columns were not read as numbers."""
+    return np.array([dtype.kind not in "iuf" for dtype in table.dtypes], bool)
 
 
 def _in_doubt(table: pd.DataFrame, first_rows: list[Row], content: bytes) -> list[int]:

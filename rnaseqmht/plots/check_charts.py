@@ -8,7 +8,8 @@ from scipy.spatial.distance import squareform
 from rnaseqmht.counts.checks.expression import evenly, squared_distances
 from rnaseqmht.plots.chart import BLUE, GREY, SEQUENTIAL, VERMILION, Axis, Blank, Chart, Grid, Label, Series
 from rnaseqmht.plots.sample_charts import MOST_SHEET_COLUMNS, most_variable
-from rnaseqmht.plots.sample_groups import MOST_GROUPS, Sheet, points
+from rnaseqmht.plots.sample_groups import Sheet, points
+from rnaseqmht.results.means import MOST_GROUPS
 from rnaseqmht.results.samples import SampleChecks
 
 MOST_COMPARED = 60  # samples whose names can be read along a heatmap

@@ -8,10 +8,11 @@ import pandas as pd
 from rnaseqmht.errors import InputError
 from rnaseqmht.plots.chart import DIVERGING, GREY, SEQUENTIAL, Axis, Blank, Chart, Grid, Series
 from rnaseqmht.plots.gene_charts import Genes, find_genes, gene_names
-from rnaseqmht.plots.sample_groups import MOST_GROUPS, Sheet, is_continuous, points
+from rnaseqmht.plots.sample_groups import Sheet, points
+from rnaseqmht.results.means import MOST_GROUPS, is_continuous
 from rnaseqmht.results.ranking import Ranking
 from rnaseqmht.results.samples import SampleChecks
-from rnaseqmht.results.wording import tested_columns
+from rnaseqmht.results.wording import held_columns, tested_columns
 
 PCA_GENES = 500
 MOST_SHEET_COLUMNS = 15
@@ -108,7 +109,7 @@ def counts(
     column = sheet.main(x)
     if x is None and column is not None:
         # A test that involves two columns, such as strain by time, runs along the one with more levels.
-        held = [name for name in sheet.columns if f", at {name} " in analysis.hypothesis]
+        held = [name for name in sheet.columns if name in held_columns(ranking)]
         column = max([column, *tested_columns(ranking), *held], key=lambda name: ranking.samples[name].nunique())
     if color is None:
         few = [name for name in sheet.columns if name != column and ranking.samples[name].nunique() <= 4]

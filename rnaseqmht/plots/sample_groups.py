@@ -10,15 +10,11 @@ import pandas as pd
 from rnaseqmht.design.levels import level_order
 from rnaseqmht.errors import InputError, unknown
 from rnaseqmht.plots.chart import PALETTE, SHAPES, Axis, Chart, Label, Series
+from rnaseqmht.results.means import is_continuous
 from rnaseqmht.results.ranking import Ranking
 from rnaseqmht.results.samples import SampleChecks
 
 MOST_LABELLED_SAMPLES = 16
-MOST_GROUPS = 12  # a numeric column with more values is continuous
-
-
-def is_continuous(values: pd.Series) -> bool:
-    return values.dtype.kind in "iuf" and values.nunique() > MOST_GROUPS
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,8 @@ from rnaseqmht.files import atomic
 from rnaseqmht.report import genes as gene_data
 from rnaseqmht.report.archive import Archive
 from rnaseqmht.report.document import check_name, document
-from rnaseqmht.report.view import NOISY, ranking_view
+from rnaseqmht.report.view import ranking_view
 from rnaseqmht.results.ranking import CalibrationResult, Ranking
-
-__all__ = ["NOISY", "write_report"]
 
 COUNT_BYTES = 12_000_000  # of the file, for counts; enough for 20,000 genes in about 350 samples
 LIBRARIES = ("plotly", "datatables", "write-excel-file")

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rnaseqmht.counts.checks.flags import SHALLOW
 from rnaseqmht.errors import InputError
 from rnaseqmht.plots import gene_charts, profile_charts, sample_charts
 from rnaseqmht.plots.chart import Drawing
@@ -15,14 +16,13 @@ from rnaseqmht.report.document import render
 from rnaseqmht.report.figures import chart_figure, figures, grid_figure
 from rnaseqmht.results import summary, wording
 from rnaseqmht.results.corrected import correction
-from rnaseqmht.results.methods import methods
+from rnaseqmht.results.methods import LESS_WEIGHT, methods
 from rnaseqmht.results.ranking import CalibrationResult, Ranking
 
 MOST_LISTED_SETS = 200
 # Corrected expression differs between rankings, so a report holds only so many values, but some genes of each.
 CORRECTED_VALUES, LEAST_CORRECTED = 1_000_000, 100
-NOISY, SHALLOW = 4.0, 0.2  # times the typical sample's noise variance and reads, beyond which a sample is pointed out
-LESS_WEIGHT = 0.8  # a weight above this changes too little to be worth a sentence
+NOISY = 4.0  # times the typical sample's noise variance, beyond which a sample is pointed out
 
 
 @dataclass(frozen=True)

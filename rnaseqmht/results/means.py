@@ -9,25 +9,24 @@ import numpy as np
 import pandas as pd
 
 from rnaseqmht.design.levels import level_order
-from rnaseqmht.results.wording import tested_columns
+from rnaseqmht.results.wording import held_columns, tested_columns
 
 if TYPE_CHECKING:
     from rnaseqmht.results.ranking import Ranking
 
-MOST_VALUES = 12  # a numeric column with more is continuous, and makes no groups
+MOST_GROUPS = 12  # a numeric column with more values is continuous
+
+
+def is_continuous(values: pd.Series) -> bool:
+    return values.dtype.kind in "iuf" and values.nunique() > MOST_GROUPS
 
 
 def compared_columns(rankings: Sequence[Ranking]) -> list[str]:
     """The columns that any of some rankings tests or holds at one level, if they divide the samples into groups."""
-    names = []
-    for ranking in rankings:
-        analysis = ranking.analysis
-        names += tested_columns(ranking) + [
-            name for name in analysis.readings if f", at {name} " in analysis.hypothesis
-        ]
+    names = [name for ranking in rankings for name in tested_columns(ranking) + held_columns(ranking)]
     samples = rankings[0].samples
     known = (name for name in dict.fromkeys(names) if name in samples)
-    return [name for name in known if samples[name].dtype.kind not in "iuf" or samples[name].nunique() <= MOST_VALUES]
+    return [name for name in known if not is_continuous(samples[name])]
 
 
 def sample_groups(

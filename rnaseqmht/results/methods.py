@@ -16,6 +16,7 @@ PAPER = (
     "Cabras, S. and Castellanos, M. E. (2024). Transfer learning in multiple hypothesis testing. Entropy 26, 49. "
     "doi:10.3390/e26010049"
 )
+LESS_WEIGHT = 0.8  # a sample's weight above this changes too little to be worth a sentence
 NUMBER = re.compile(r"(?<![\w.])(\d+(?:,\d{3})*(?:\.\d+)?)(?!\w|\.\d)")
 
 
@@ -53,6 +54,19 @@ def study_methods(rankings: Mapping[str, Ranking], gene_sets: bool = False) -> M
     sentences.append(f"Each of the {len(rankings)} comparisons was corrected for multiple testing on its own.")
     particulars = {name: " ".join(step for step in own if step not in sentences) for name, own in steps.items()}
     return Methods(" ".join(sentences), _references(rankings.values()), {k: v for k, v in particulars.items() if v})
+
+
+def evidence_step(hypothesis: str, min_log2_fc: float, engine: str) -> str:
+    claim = f"an absolute log2 fold change above {min_log2_fc:g}" if min_log2_fc else "an effect"
+    return f"For the test ({hypothesis}), the Bayes factor for {claim} was computed by {engine}."
+
+
+def network_step(method: str) -> str:
+    return (
+        f"A {'custom' if method == 'custom' else 'pretrained'} convolutional neural network read the "
+        "ordered Bayes factors and gave each gene a probability of differential expression (after Cabras and "
+        "Castellanos 2024), from which q-values were computed."
+    )
 
 
 def _merged(words: tuple[str, ...], numbers: list[list[str]], of: int) -> str:
@@ -106,15 +120,10 @@ def _recorded(ranking: Ranking) -> list[str]:
         steps.append(f"The model allowed for hidden factors ({factors}), estimated from the residuals.")
     if outliers := statuses.get("outlier"):
         steps.append(f"In {outliers:,} of the genes, one outlying count was left out.")
-    claim = f"an absolute log2 fold change above {analysis.min_log2_fc:g}" if analysis.min_log2_fc else "an effect"
     engine = "importance sampling with PyMC" if analysis.engine == "pymc" else "Laplace approximation"
-    steps.append(f"For the test ({analysis.hypothesis}), the Bayes factor for {claim} was computed by {engine}.")
+    steps.append(evidence_step(analysis.hypothesis, analysis.min_log2_fc, engine))
     if analysis.method == "bh":
         steps.append("P-values were adjusted by the procedure of Benjamini and Hochberg.")
     else:
-        steps.append(
-            f"A {'custom' if analysis.method == 'custom' else 'pretrained'} convolutional neural network read the "
-            "ordered Bayes factors and gave each gene a probability of differential expression (after Cabras and "
-            "Castellanos 2024), from which q-values were computed."
-        )
+        steps.append(network_step(analysis.method))
     return [*steps, f"Genes were called {criterion(analysis)}."]

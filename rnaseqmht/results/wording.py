@@ -25,6 +25,11 @@ def tested_columns(ranking: Ranking) -> list[str]:
     return [name for _, name in found] or [name for name in [analysis.column] if name and name in ranking.samples]
 
 
+def held_columns(ranking: Ranking) -> list[str]:
+    """The columns that the test holds at one level."""
+    return [name for name in ranking.analysis.readings if f", at {name} " in ranking.analysis.hypothesis]
+
+
 def _compared(ranking: Ranking) -> tuple[str, str] | None:
     """The two levels, or combinations of levels, of "a over b"."""
     start = re.escape(":".join(tested_columns(ranking)))

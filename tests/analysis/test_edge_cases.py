@@ -12,7 +12,7 @@ from hypothesis.extra.numpy import arrays
 
 import rnaseqmht as mht
 from rnaseqmht.model.laplace import Laplace
-from rnaseqmht.report.page import NOISY
+from rnaseqmht.report.view import NOISY
 
 CONTRAST = ("group", "b", "a")
 EFFECTS = ["log2_fc_low", "log2_fc", "log2_fc_high"]

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from rnaseqmht.counts.normalise import log_size_factors, lots
+from rnaseqmht.counts.normalise import log_size_factors, lots, well_expressed
 
 SPREAD_GENES, VARIABLE_GENES, SIZE_GENES = 1500, 500, 500
 EXPRESSED = 10  # mean reads
@@ -26,8 +26,7 @@ class Expression:
     @classmethod
     def of(cls, counts: np.ndarray) -> Self:
         reads, totals = counts.sum(axis=1, dtype=float), counts.sum(axis=0, dtype=float)
-        best = min(200, len(totals))
-        genes = np.flatnonzero(totals >= np.clip(np.partition(totals, -best)[-best], 1e-9, EXPRESSED * len(counts)))
+        genes = well_expressed(totals, EXPRESSED * len(counts))
         screened = np.argsort(reads)[evenly(len(reads), _SCREENED_SAMPLES)]
         screen = counts[screened].take(genes, axis=1).astype(np.float32)
         # Drawn by lot, so that the choice hardly changes when a gene is dropped or the genes are reordered.
