@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from rnaseqmht.results.wording import size_of_change
+
 if TYPE_CHECKING:
     from rnaseqmht.results.analysis import Analysis
     from rnaseqmht.results.ranking import Ranking
@@ -96,7 +98,7 @@ def _details(ranking: Ranking) -> list[str]:
         f"Design: {analysis.design} ({len(ranking.samples):,} samples, {analysis.preset} preset, {analysis.engine})",
         *(f"Column {column}: {reading}" for column, reading in analysis.readings.items()),
         *(["Status: " + "; ".join(statuses)] if statuses else []),
-        *(["log2_fc is each gene's strongest effect; .effects has them all."] if ranking.effects is not None else []),
+        *[f"A gene's log2_fc is {size_of_change(ranking)}; .effects has them all."] * (ranking.effects is not None),
         *analysis.facts,
         *first_flags(sample_flags(ranking), ".sample_checks"),
         *(f"Note: {note}" for note in analysis.notes),

@@ -93,6 +93,11 @@ def is_range(ranking: Ranking) -> bool:
     return ranking.effects is not None and "log2_fc_raw" in ranking.table
 
 
+def size_of_change(ranking: Ranking) -> str:
+    """What a gene's `log2_fc` is, for a whole term."""
+    return "the highest effect minus the lowest" if is_range(ranking) else "its strongest effect"
+
+
 def effect_label(ranking: Ranking) -> str:
     """What `log2_fc` is, short enough for an axis."""
     analysis = ranking.analysis
@@ -139,5 +144,4 @@ def effect_meaning(ranking: Ranking) -> str:
             f"Each effect is the log2 fold change ({change}) at one level of {rest or columns[-1]}, minus the average "
             'of these fold changes ("over the mean"). Effects near 0 mean parallel lines in the gene\'s chart.'
         )
-    size = "the highest effect minus the lowest" if is_range(ranking) else "its strongest effect"
-    return f"{each} A gene's size of change is {size}."
+    return f"{each} A gene's size of change is {size_of_change(ranking)}."

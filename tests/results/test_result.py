@@ -3,6 +3,7 @@ import dataclasses
 import numpy as np
 import pytest
 
+import rnaseqmht as mht
 from tests.rankings import as_whole_term, made_up, without_hits
 
 RANKING, _ = made_up()
@@ -43,6 +44,13 @@ def test_the_summary_gives_the_finding_the_top_genes_the_columns_and_the_notes()
 )
 def test_the_summary_says_what_was_tested(ranking, phrase):
     assert phrase in words(ranking)
+
+
+def test_the_summary_of_a_whole_term_says_that_its_fold_change_is_a_range():
+    ranking = mht.rank_genes(mht.datasets.example(), "~ condition + patient", term="patient")
+    effects = ranking.effects.xs("log2_fc", axis=1, level=1)
+    np.testing.assert_allclose(ranking.table["log2_fc"][effects.index], effects.max(axis=1) - effects.min(axis=1))
+    assert "log2_fc is the highest effect minus the lowest" in words(ranking)
 
 
 def test_the_notebook_summary_keeps_names_as_text():
